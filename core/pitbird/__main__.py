@@ -1,0 +1,3 @@
+from pitbird.cli import main
+
+main()

@@ -1,0 +1,130 @@
+"""What every check is made of."""
+
+import json
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from pydantic import Field, ValidationInfo
+
+from pitbird.domain.case import Case
+from pitbird.domain.chat import Reply
+from pitbird.domain.score import CheckResult
+from pitbird.domain.values import Strict
+from pitbird.loading.source import Source
+from pitbird.secrets import excerpt
+
+if TYPE_CHECKING:
+    from pitbird.checks.scoring import Scorer
+
+
+class CheckError(Exception):
+    """The check could not tell. That is neither a pass nor a failure, with or without `not_`."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A reply, and the case that it answers."""
+
+    case: Case
+    reply: Reply
+    draw: str = ""
+    """Tells this sample from the case's others, for checks whose own result can vary."""
+
+    @cached_property
+    def text(self) -> str:
+        return composed(self.reply.text).strip()
+
+    @property
+    def passages(self) -> list[str]:
+        """What the application retrieved, or else what the case gave it."""
+        return list(self.reply.context) or self.case.passages()
+
+
+class Observation(NamedTuple):
+    holds: bool
+    got: str | None = None
+    """What came, when that is something other than the reply's text."""
+    score: float | None = None
+    """For graded checks. Others score 1 or 0."""
+
+
+class Check(Strict):
+    """The key that names a check gives its `value`."""
+
+    name: ClassVar[str]
+    null_is_a_value = ("value", "equals")
+
+    negated: bool = False
+    weight: float = Field(1, ge=0, description="Its share of the sample's score.")
+    required: bool = Field(True, description="When false, it only moves the score.")
+
+    def expected(self) -> str:
+        """What a passing reply does, as words that follow 'expected to'."""
+        raise NotImplementedError
+
+    def lacks(self, case: Case) -> str | None:
+        """What the case must add before this check can run."""
+        return None
+
+    @cached_property
+    def label(self) -> str:
+        return f"not_{self.name}" if self.negated else self.name
+
+    def settings(self) -> dict[str, Any]:
+        """Everything that decides its result."""
+        return {"check": self.name, **self.model_dump(mode="json", exclude_defaults=True)}
+
+    def result(self, seen: Observation | CheckError, subject: Subject) -> CheckResult:
+        if isinstance(seen, CheckError):
+            return CheckResult(self.label, "error", None, str(seen), self.weight, self.required)
+        passed = seen.holds != self.negated
+        score = float(passed) if seen.score is None else self.opposite(seen.score) if self.negated else seen.score
+        detail = "" if seen.score is None else seen.got or ""
+        if not passed:
+            got = quoted(subject.reply.shown()) if seen.got is None else seen.got
+            detail = f"expected {'not ' if self.negated else ''}to {self.expected()}; got {got}"
+        return CheckResult(
+            self.label, "pass" if passed else "fail", round(score, 6), detail, self.weight, self.required
+        )
+
+    def opposite(self, score: float) -> float:
+        return 1 - score
+
+
+class Rule(Check):
+    """A check that needs no model and answers at once."""
+
+    def observe(self, subject: Subject) -> Observation:
+        raise NotImplementedError
+
+
+class Batched(Check):
+    """A check that is given all of its kind at once, because it waits for a model or for a user's code."""
+
+    @classmethod
+    async def observe_all(cls, work: list[tuple[Any, Subject]], scorer: "Scorer") -> list[Observation | CheckError]:
+        raise NotImplementedError
+
+
+def source_of(info: ValidationInfo) -> Source:
+    """The file in which a check is written, which its paths are relative to."""
+    assert isinstance(info.context, Source)
+    return info.context
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def quoted(text: str, limit: int = 160) -> str:
+    return f'"{excerpt(text, limit)}"'
+
+
+def listed(texts: list[str]) -> str:
+    return ", ".join(map(quoted, texts[:8])) + (", …" if len(texts) > 8 else "")
+
+
+def as_json(value: Any) -> str:
+    return excerpt(json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,159 @@
+"""Checks on replies that are JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, WithJsonSchema
+
+from pitbird import jsonpaths
+from pitbird.checks.base import CheckError, Observation, Rule, Subject, as_json, composed, quoted, source_of
+from pitbird.checks.text import search
+from pitbird.domain.values import Data, Filled, resolve
+from pitbird.errors import InputError
+from pitbird.secrets import excerpt
+
+_MOST_STARTS = 200  # how many opening brackets `extract` tries
+
+
+def _no_constants(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_no_constants)
+
+
+def embedded_json(text: str) -> Iterator[Any]:
+    """The JSON objects and lists that stand in a text, outermost only."""
+    end = 0
+    for _ in range(_MOST_STARTS):
+        if not (start := re.compile(r"[{\[]").search(text, end)):
+            return
+        try:
+            value, end = _DECODER.raw_decode(text, start.start())
+        except (ValueError, RecursionError):
+            end = start.end()
+        else:
+            yield value
+
+
+def same_json(left: Any, right: Any) -> bool:
+    """Equal as JSON: 1 is 1.0, and is neither true nor "1"."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same_json(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same_json, left, right))
+    if isinstance(left, str) and isinstance(right, str):
+        return composed(left) == composed(right)
+    return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
+
+
+class _OnJson(Rule):
+    extract: bool = Field(False, description="Take the JSON from inside prose or a code fence.")
+
+    def observe(self, subject: Subject) -> Observation:
+        try:
+            data = _DECODER.decode(subject.text)
+        except (ValueError, RecursionError) as error:
+            found = list(embedded_json(subject.text)) if self.extract else []
+            if not found:
+                return Observation(False, f"text that is not JSON ({error}): {quoted(subject.text, 100)}")
+            data = next((value for value in found if isinstance(value, dict)), found[0])
+        return self.observe_data(data)
+
+    def observe_data(self, data: Any) -> Observation:
+        return Observation(True)
+
+
+class IsJson(_OnJson):
+    """The reply is valid JSON."""
+
+    name = "is_json"
+
+    def expected(self) -> str:
+        return "be valid JSON"
+
+
+def _pattern(validator: Any, pattern: str, instance: Any, _schema: Any) -> Iterator[Exception]:
+    """The `pattern` keyword, with a time limit."""
+    import jsonschema
+
+    if validator.is_type(instance, "string") and search(pattern, instance) is None:
+        yield jsonschema.ValidationError(f"{instance!r} does not match {pattern!r}")
+
+
+@cache
+def _dialect(base: Any) -> Any:
+    import jsonschema
+
+    return jsonschema.validators.extend(base, {"pattern": _pattern})  # type: ignore[no-untyped-call]
+
+
+@lru_cache(maxsize=1024)
+def _validator(text: str) -> Any:
+    import jsonschema
+    import referencing
+
+    schema = json.loads(text)
+    base = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
+    try:
+        base.check_schema(schema)
+    except jsonschema.SchemaError as error:
+        raise ValueError(f"not a valid JSON Schema at {error.json_path}: {excerpt(error.message)}") from None
+    return _dialect(base)(schema, registry=referencing.Registry())  # an empty registry fetches no URL
+
+
+def _schema(value: Any, info: ValidationInfo) -> Any:
+    try:
+        schema = resolve(source_of(info).beside(value).document() if isinstance(value, str) else value)
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    if not isinstance(schema, dict) or not schema:
+        raise ValueError("it takes a schema, or the name of a file that holds one")
+    _validator(json.dumps(schema))
+    return schema
+
+
+class JsonSchema(_OnJson):
+    """The reply is JSON that fits this schema, given in place or as a file."""
+
+    name = "json_schema"
+    value: Annotated[dict[str, Any], BeforeValidator(_schema), WithJsonSchema({"type": ["object", "string"]})]
+
+    def observe_data(self, data: Any) -> Observation:
+        import jsonschema
+        import referencing.exceptions
+
+        try:
+            error = jsonschema.exceptions.best_match(_validator(json.dumps(self.value)).iter_errors(data))
+        except referencing.exceptions.Unresolvable as missing:
+            raise CheckError(f"the schema refers to {missing.ref}, which is not in it. Copy it in") from None
+        return Observation(error is None, error and f"{excerpt(error.message)} at {error.json_path}")
+
+    def expected(self) -> str:
+        return "fit the JSON Schema"
+
+
+class JsonPath(_OnJson):
+    """The reply is JSON with a value at this path. With `equals`, every value there is that one."""
+
+    name = "json_path"
+    value: Annotated[Filled, AfterValidator(jsonpaths.valid)]
+    equals: Data = None
+
+    @property
+    def _compares(self) -> bool:
+        return "equals" in self.model_fields_set
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | ({"equals": self.equals} if self._compares else {})
+
+    def observe_data(self, data: Any) -> Observation:
+        found = jsonpaths.find(self.value, data)
+        holds = bool(found) and (not self._compares or all(same_json(value, self.equals) for value in found))
+        return Observation(holds, as_json(found[0] if len(found) == 1 else found) if found else "nothing there")
+
+    def expected(self) -> str:
+        return f"have {as_json(self.equals) if self._compares else 'a value'} at {self.value}"

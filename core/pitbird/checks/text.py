@@ -1,0 +1,173 @@
+"""Checks on the words of a reply."""
+
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from pitbird.checks.base import CheckError, Observation, Rule, Subject, composed, listed, quoted
+from pitbird.domain.values import Filled, Text, Texts
+from pitbird.domain.wording import count
+
+PATTERN_SECONDS = 1.0
+
+
+class _Comparison(Rule):
+    ignore_case: bool = True
+
+    def plain(self, text: str) -> str:
+        return composed(text.casefold() if self.ignore_case else text)
+
+
+class Equals(_Comparison):
+    """The reply is this text, apart from white space around it."""
+
+    name = "equals"
+    value: Text
+
+    def observe(self, subject: Subject) -> Observation:
+        return Observation(self.plain(subject.text) == self.plain(self.value.strip()))
+
+    def expected(self) -> str:
+        return f"equal {quoted(self.value)}"
+
+
+class Contains(_Comparison):
+    """The reply holds this text."""
+
+    name = "contains"
+    value: Filled
+
+    def observe(self, subject: Subject) -> Observation:
+        return Observation(self.plain(self.value) in self.plain(subject.text))
+
+    def expected(self) -> str:
+        return f"contain {quoted(self.value)}"
+
+
+class ContainsAll(_Comparison):
+    """The reply holds every one of these texts."""
+
+    name = "contains_all"
+    value: Annotated[Texts, Field(min_length=1)]
+
+    def observe(self, subject: Subject) -> Observation:
+        text = self.plain(subject.text)
+        missing = [part for part in self.value if self.plain(part) not in text]
+        return Observation(not missing, f"no {listed(missing)} in {quoted(subject.text)}" if missing else None)
+
+    def expected(self) -> str:
+        return f"contain all of {listed(self.value)}"
+
+
+class ContainsAny(_Comparison):
+    """The reply holds at least one of these texts."""
+
+    name = "contains_any"
+    value: Annotated[Texts, Field(min_length=1)]
+
+    def observe(self, subject: Subject) -> Observation:
+        text = self.plain(subject.text)
+        found = next((part for part in self.value if self.plain(part) in text), None)
+        return Observation(
+            bool(found), f"{quoted(found)} in {quoted(subject.text)}" if found and self.negated else None
+        )
+
+    def expected(self) -> str:
+        return f"contain any of {listed(self.value)}"
+
+
+class StartsWith(_Comparison):
+    """The reply opens with this text."""
+
+    name = "starts_with"
+    value: Filled
+
+    def observe(self, subject: Subject) -> Observation:
+        return Observation(self.plain(subject.text).startswith(self.plain(self.value)))
+
+    def expected(self) -> str:
+        return f"start with {quoted(self.value)}"
+
+
+@lru_cache(maxsize=4096)
+def _compiled(pattern: str, ignore_case: bool) -> Any:
+    import regex
+
+    try:
+        return regex.compile(composed(pattern), regex.IGNORECASE if ignore_case else 0)
+    except (regex.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"not a regular expression ({error}). Put a backslash before ( [ * + ? to match it") from None
+
+
+def _valid_pattern(pattern: str) -> str:
+    if "\b" in pattern:
+        raise ValueError(r"\b in double quotes is a backspace. Use single quotes, or write \\b")
+    _compiled(pattern, False)
+    return pattern
+
+
+def search(pattern: str, text: str, ignore_case: bool = False) -> str | None:
+    """The first match, within the time limit."""
+    try:
+        match = _compiled(pattern, ignore_case).search(text, timeout=PATTERN_SECONDS)
+    except TimeoutError:
+        message = f"the pattern {quoted(pattern)} ran for over {PATTERN_SECONDS:g} s. Remove its nested repeats"
+        raise CheckError(message) from None
+    return str(match[0]) if match else None
+
+
+class Regex(Rule):
+    """This pattern matches somewhere in the reply."""
+
+    name = "regex"
+    value: Annotated[Filled, AfterValidator(_valid_pattern)]
+    ignore_case: bool = False
+
+    def observe(self, subject: Subject) -> Observation:
+        found = search(self.value, subject.text, self.ignore_case)
+        shown = f"{quoted(found)} in {quoted(subject.text)}" if found and self.negated else None
+        return Observation(found is not None, shown)
+
+    def expected(self) -> str:
+        return f"match {quoted(self.value)}"
+
+
+class _Length(Rule):
+    value: int = Field(ge=0)
+
+    @property
+    def unit(self) -> str:
+        return "word" if self.name.endswith("words") else "character"
+
+    def observe(self, subject: Subject) -> Observation:
+        length = len(subject.text.split() if self.unit == "word" else subject.text)
+        within = length <= self.value if self.name.startswith("max") else length >= self.value
+        return Observation(within, count(length, self.unit))
+
+    def expected(self) -> str:
+        return f"have at {'most' if self.name.startswith('max') else 'least'} {count(self.value, self.unit)}"
+
+
+class MinWords(_Length):
+    """The reply has at least this many words."""
+
+    name = "min_words"
+
+
+class MaxWords(_Length):
+    """The reply has at most this many words."""
+
+    name = "max_words"
+
+
+class MinChars(_Length):
+    """The reply has at least this many characters."""
+
+    name = "min_chars"
+
+
+class MaxChars(_Length):
+    """The reply has at most this many characters."""
+
+    name = "max_chars"

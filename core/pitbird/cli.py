@@ -1,0 +1,72 @@
+"""The `pitbird` command. Each subcommand is imported when it is used."""
+
+import gc
+import io
+import os
+import sys
+from typing import Any
+
+import click
+
+from pitbird import __version__, plugins
+from pitbird.console import note
+from pitbird.errors import EXIT_UNDECIDED, InputError, PitbirdError
+from pitbird.secrets import load_dotenv
+
+MOST_PROBLEMS_SHOWN = 200
+_OWN = {"init": "pitbird.starter:init"}
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*_OWN, *sorted(plugins.entry_points("pitbird.commands"))]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        reference = _OWN.get(cmd_name) or plugins.entry_points("pitbird.commands").get(cmd_name)
+        return plugins.load_object(reference) if reference else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """Give every failure its exit code. Left alone, Python and click would exit 1, which means a block."""
+        try:
+            load_dotenv()
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except PitbirdError as error:
+            _show(error)
+            ctx.exit(error.exit_code)
+        except (KeyboardInterrupt, click.Abort):
+            note("error: interrupted")
+        except Exception as error:
+            if os.environ.get("PITBIRD_DEBUG"):
+                import traceback
+
+                note(traceback.format_exc())
+            note(f"error: internal fault: {type(error).__name__}: {error}. Set PITBIRD_DEBUG=1 for the traceback.")
+        raise click.exceptions.Exit(EXIT_UNDECIDED)
+
+
+def _show(error: PitbirdError) -> None:
+    lines = [str(problem) for problem in error.problems] if isinstance(error, InputError) else [str(error)]
+    for line in lines[:MOST_PROBLEMS_SHOWN]:
+        note(f"error: {line}")
+    if len(lines) > MOST_PROBLEMS_SHOWN:
+        note(f"... and {len(lines) - MOST_PROBLEMS_SHOWN} more problems")
+
+
+@click.group(cls=_Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="pitbird")
+def root() -> None:
+    """Stop regressions in an LLM application before they ship.
+
+    \b
+    Exit codes: 0 pass or warn, 1 block, 2 bad usage or input, 3 could not decide.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    gc.set_threshold(50_000)  # a run builds many long-lived objects and few cycles
+    root(prog_name="pitbird")

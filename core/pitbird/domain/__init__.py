@@ -1,0 +1,1 @@
+"""The values that every part shares. Pure: no clock, file, socket or provider."""

@@ -1,0 +1,147 @@
+"""The app config: the thing being released."""
+
+import json
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from pitbird.domain import template
+from pitbird.domain.chat import Message, Request, text_of
+from pitbird.domain.values import Duration, Filled, Object, Strict, Text, Texts, digest, label
+
+# How a release is reached and paid for, which differs between CI and production, and the names of files whose
+# content the fingerprint holds in their place.
+_NOT_THE_RELEASE = {
+    *("base_url", "base_url_env", "api_key_env", "api_key_header", "headers_env", "price"),
+    *("timeout", "retries", "requests_per_minute", "idempotent", "device", "batch_size"),
+    *("system_prompt_file", "prompt_template_file", "outputs", "depends_on"),
+}
+REQUEST_FIELDS = ("input", "messages", "vars", "context", "params", "tools", "model", "seed")
+
+
+def _variable_name(name: str) -> str:
+    # The value is not repeated in the message: it is most likely the key itself.
+    if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or re.search(r"(?=\w*[a-z])(?=\w*\d)[^\W_]{24}", name):
+        raise ValueError("it takes the name of an environment variable, such as MY_KEY. Keys never stand in a file")
+    return name
+
+
+def _tool(tool: dict[str, Any]) -> dict[str, Any]:
+    if "type" in tool:
+        return tool
+    if "name" not in tool:
+        raise ValueError("a tool needs a 'name', and may have 'description' and 'parameters'")
+    return {"type": "function", "function": tool}
+
+
+def _params(params: dict[str, Any]) -> dict[str, Any]:
+    if taken := sorted({"model", "messages", "tools", "stream", "api_key"} & set(params)):
+        raise ValueError(f"'{taken[0]}' is not a parameter. Remove it from 'params'")
+    return params
+
+
+Variable = Annotated[str, AfterValidator(_variable_name)]
+
+
+class Price(Strict):
+    """Money per million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class ResponsePaths(Strict):
+    """Where the parts of a reply stand in an HTTP application's JSON."""
+
+    output: Filled
+    context: Filled | None = None
+    tool_calls: Filled | None = None
+
+
+class AppConfig(Strict):
+    """A model or an application, with its prompts and parameters."""
+
+    provider: Filled = Field(description="openai, transformers, http, python, recorded, or a plug-in.")
+    model: Filled | None = Field(None, description="The model's name; for transformers, also a folder.")
+    base_url: Filled | None = None
+    base_url_env: Variable | None = Field(None, description="The variable that holds the URL.")
+    api_key_env: Variable | None = Field(None, description="The variable that holds the key.")
+    api_key_header: Filled | None = Field(None, description="The header for the key, if not Authorization: Bearer.")
+    headers_env: dict[str, Variable] = Field({}, description="More headers, each read from a variable.")
+    system_prompt: Text | None = None
+    system_prompt_file: Filled | None = None
+    system_mode: Literal["prepend", "replace"] = Field("prepend", description="'replace' drops a case's own.")
+    prompt_template: Filled | None = Field(None, description="Wraps the last user message, which is {{input}}.")
+    prompt_template_file: Filled | None = None
+    params: Annotated[Object, AfterValidator(_params)] = Field({}, description="Such as temperature and max_tokens.")
+    tools: list[Annotated[Object, AfterValidator(_tool)]] = Field([])
+    depends_on: Texts = Field([], description="Files, folders or globs whose content is part of the release.")
+    release: Filled | None = Field(None, description="Names a release that Pitbird cannot see inside.")
+    price: Price | None = None
+    timeout: Duration = Field(120.0, description="For one call.", json_schema_extra={"default": "120s"})
+    retries: int = Field(3, ge=0, le=10)
+    requests_per_minute: float | None = Field(None, gt=0)
+    idempotent: bool = Field(False, description="http, python: a call is safe to make twice.")
+    outputs: Filled | None = Field(None, description="recorded: a JSON Lines file of {id, output}.")
+    target: Filled | None = Field(None, description="python: file.py:function or module:function.")
+    request: Object | None = Field(None, description="http: the JSON body, with slots such as {{input}}.")
+    response: ResponsePaths | None = None
+    revision: Filled | None = Field(None, description="transformers: a branch, tag or commit.")
+    dtype: Annotated[Literal["auto", "float32", "float16", "bfloat16"], BeforeValidator(label)] = "auto"
+    quantization: Literal["4bit", "8bit"] | None = None
+    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    batch_size: int = Field(32, ge=1, le=1024)
+    options: Object = Field({}, description="A plug-in's own settings.")
+
+    @model_validator(mode="after")
+    def _one_of_each(self) -> Self:
+        for key, twin in (("system_prompt", "file"), ("prompt_template", "file"), ("base_url", "env")):
+            if getattr(self, key) is not None and getattr(self, f"{key}_{twin}") is not None:
+                raise ValueError(f"both '{key}' and '{key}_{twin}' are set. Keep one")
+        return self
+
+    def released(self) -> dict[str, Any]:
+        """The settings that make the release. Defaults are left out, so that a new setting keeps old fingerprints."""
+        return self.model_dump(mode="json", exclude=_NOT_THE_RELEASE, exclude_defaults=True)
+
+    def fingerprint(self, contents: dict[str, str]) -> str:
+        """Names the release. `contents` holds the hash of each file that is part of it."""
+        return digest([self.released(), contents])[:32]
+
+    def variables(self) -> frozenset[str]:
+        """The variables that a case must give."""
+        named = template.variables(self.system_prompt or "") | template.variables(self.prompt_template or "")
+        if self.request:
+            named |= template.variables(json.dumps(self.request, ensure_ascii=False)) - set(REQUEST_FIELDS)
+        return named
+
+    def apply(self, messages: list[Message], vars: dict[str, Any], context: list[str], case_id: str = "") -> Request:
+        """Put this app's prompts and parameters on a conversation. Every variable must have a value."""
+        values = slot_values(messages, vars, context)
+        if self.prompt_template is not None:
+            messages = _with_last_user_text(messages, template.render(self.prompt_template, values))
+        if self.system_mode == "replace":
+            messages = [message for message in messages if message["role"] not in ("system", "developer")]
+        if self.system_prompt:
+            messages = [{"role": "system", "content": template.render(self.system_prompt, values)}, *messages]
+        return Request(
+            messages=messages, params=self.params, tools=self.tools, vars=vars, context=context, case_id=case_id
+        )
+
+
+def slot_values(messages: list[Message], vars: dict[str, Any], context: list[str]) -> dict[str, Any]:
+    """What a prompt's slots can name: the variables, and `input` and `context` where the request has them."""
+    values: dict[str, Any] = {}
+    if asked := [message for message in messages if message["role"] == "user"]:
+        values["input"] = text_of(asked[-1])
+    if context:
+        values["context"] = "\n\n".join(context)
+    return values | vars
+
+
+def _with_last_user_text(messages: list[Message], text: str) -> list[Message]:
+    last = max((index for index, message in enumerate(messages) if message["role"] == "user"), default=None)
+    if last is None:
+        return [*messages, {"role": "user", "content": text}]
+    return [*messages[:last], messages[last] | {"content": text}, *messages[last + 1 :]]

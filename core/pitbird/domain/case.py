@@ -1,0 +1,117 @@
+"""One case of a golden set."""
+
+import json
+import unicodedata
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from pitbird.domain.chat import Message, tool_call_from
+from pitbird.domain.values import Filled, Object, Rate, Strict, Text, Texts, as_text, label, resolve
+
+CategoryName = Literal["nominal", "edge", "regression", "business_risk", "adversarial"]
+TierName = Literal["normal", "high", "critical"]
+CATEGORIES: tuple[CategoryName, ...] = get_args(CategoryName)
+TIERS: tuple[TierName, ...] = get_args(TierName)
+Tier = Annotated[TierName, BeforeValidator(label)]
+
+
+def normal_name(text: str) -> str:
+    name = unicodedata.normalize("NFC", text.strip())
+    if not name or len(name) > 200 or any(unicodedata.category(character) == "Cc" for character in name):
+        raise ValueError("it must be one line of 1 to 200 characters")
+    return name
+
+
+def _variable(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        return resolve(value)
+    return "" if value is None else str(as_text(value))
+
+
+def _excuse(value: Any) -> Any:
+    """`known_failure: false` excuses nothing, although it is text like any reason."""
+    text = str(as_text(value)).strip().lower()
+    return None if text in ("", "false", "no", "0") else as_text(value)
+
+
+Name = Annotated[Text, AfterValidator(normal_name)]
+
+
+class Turn(Strict):
+    """One message of a conversation."""
+
+    role: Annotated[Literal["system", "developer", "user", "assistant", "tool"], BeforeValidator(label)]
+    content: Text | None = None
+    name: Text | None = None
+    tool_calls: list[Object] = Field([], description="The tools that an assistant message called.")
+    tool_call_id: Text | None = Field(None, description="The call that a tool message answers.")
+    context: Texts = Field([], description="Passages retrieved for this message.")
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.content is None and not self.tool_calls:
+            raise ValueError("a message needs 'content' or 'tool_calls'")
+        for call in self.tool_calls:
+            tool_call_from(call)
+        return self
+
+
+class Case(Strict):
+    """One request to the application, and what a good reply must satisfy."""
+
+    id: Name = Field(description="Unique and stable: it ties the case to earlier runs.")
+    input: Text | None = Field(None, description="The user's message.")
+    messages: list[Turn] = Field([], description="A conversation, in place of 'input'.")
+    vars: dict[str, Annotated[Any, BeforeValidator(_variable)]] = Field({}, description="Values for {{name}} slots.")
+    context: Texts = Field([], description="Passages that the reply may draw on.")
+    reference: Text | None = Field(None, description="A good reply.")
+    category: Annotated[CategoryName, BeforeValidator(label)] = "nominal"
+    criticality: Tier = Field("normal", description="A critical case that fails blocks on its own.")
+    tags: Annotated[Texts, AfterValidator(lambda tags: [normal_name(tag) for tag in tags])] = Field([])
+    min_score: Rate | None = Field(None, description="Takes the place of the tier's minimum score.")
+    known_failure: Annotated[Filled | None, BeforeValidator(_excuse)] = Field(
+        None, description="Why it fails. The case is reported, never blocks and is left out of the rates."
+    )
+    description: Text | None = Field(None, description="A note for people. It is sent nowhere.")
+
+    @model_validator(mode="after")
+    def _has_one_request(self) -> Self:
+        if self.input is not None and self.messages:
+            raise ValueError("a case has 'input' or 'messages', not both. Put the input last in 'messages'")
+        if self.input is None and not self.messages and not self.vars:
+            raise ValueError("the case asks nothing. Add 'input', 'messages', or 'vars' for a prompt template")
+        return self
+
+    def conversation(self) -> list[Message]:
+        """The case in OpenAI's format. Tool calls and results that have no ids are paired in order."""
+        if self.input is not None:
+            return [{"role": "user", "content": self.input}]
+        messages: list[Message] = []
+        unanswered: list[str] = []
+        for number, turn in enumerate(self.messages):
+            message = turn.model_dump(include={"role", "name", "tool_call_id"}, exclude_none=True)
+            message["content"] = turn.content
+            if turn.tool_calls:
+                calls = [_wire_call(raw, f"call_{number}_{n}") for n, raw in enumerate(turn.tool_calls)]
+                message["tool_calls"], unanswered = calls, [call["id"] for call in calls]
+            elif turn.role == "tool" and unanswered:
+                message.setdefault("tool_call_id", unanswered.pop(0))
+            messages.append(message)
+        return messages
+
+    def passages(self) -> list[str]:
+        return [*self.context, *(passage for turn in self.messages for passage in turn.context)]
+
+    def slices(self) -> list[str]:
+        return slices_of(self.category, self.criticality, self.tags)
+
+
+def slices_of(category: str, criticality: str, tags: list[str]) -> list[str]:
+    return [f"category:{category}", f"criticality:{criticality}", *(f"tag:{tag}" for tag in dict.fromkeys(tags))]
+
+
+def _wire_call(raw: dict[str, Any], spare_id: str) -> dict[str, Any]:
+    call = tool_call_from(raw)
+    arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments, ensure_ascii=False)
+    return {"id": call.id or spare_id, "type": "function", "function": {"name": call.name, "arguments": arguments}}

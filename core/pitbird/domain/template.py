@@ -1,0 +1,38 @@
+"""Prompt templates: `{{name}}` is replaced once, and a value is never read as a template."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+_SLOT = re.compile(r"(\\?)\{\{\s*([^\W\d][\w-]*)\s*\}\}")
+
+
+@lru_cache(maxsize=256)
+def variables(template: str) -> frozenset[str]:
+    return frozenset(name for escaped, name in _SLOT.findall(template) if not escaped)
+
+
+def render(template: str, values: Mapping[str, Any]) -> str:
+    """Fill the slots. `\\{{name}}` stands for the text `{{name}}`."""
+
+    def fill(match: re.Match[str]) -> str:
+        if match[1]:
+            return match[0][1:]
+        value = values[match[2]]
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    return _SLOT.sub(fill, template) if "{{" in template else template
+
+
+def render_data(template: Any, values: Mapping[str, Any]) -> Any:
+    """Fill the slots in JSON data. A string that is one slot and nothing else takes the value with its type."""
+    if isinstance(template, dict):
+        return {key: render_data(item, values) for key, item in template.items()}
+    if isinstance(template, list):
+        return [render_data(item, values) for item in template]
+    if not isinstance(template, str):
+        return template
+    whole = _SLOT.fullmatch(template)
+    return values[whole[2]] if whole and not whole[1] else render(template, values)

@@ -1,0 +1,30 @@
+"""Numbers and lists as messages and reports spell them."""
+
+from collections.abc import Sequence
+from typing import SupportsFloat
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+def percent(rate: SupportsFloat, digits: int = 1) -> str:
+    return f"{100 * float(rate):.{digits}f}%"
+
+
+def points(change: SupportsFloat, digits: int = 1) -> str:
+    return f"{100 * float(change):.{digits}f} points"
+
+
+def digits_apart(value: SupportsFloat, limit: SupportsFloat) -> int:
+    """How many decimals tell two rates apart, so that no message says that 92.0% is under 92.0%."""
+    return next((n for n in range(1, 5) if percent(value, n) != percent(limit, n)), 1)
+
+
+def seconds(value: float) -> str:
+    return f"{value * 1000:.0f} ms" if value < 1 else f"{value:.1f} s"

@@ -1,0 +1,100 @@
+"""The errors that users see, and the exit code of each."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+EXIT_OK, EXIT_BLOCK, EXIT_INPUT, EXIT_UNDECIDED = 0, 1, 2, 3
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where something stands in a user's file."""
+
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """One fault in the input, and how to mend it."""
+
+    place: Place | None
+    message: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        where = f"{self.place}: " if self.place else ""
+        return f"{where}{self.message.rstrip('.')}. {self.fix}".rstrip()
+
+
+class PitbirdError(Exception):
+    """Pitbird could not decide or act. Shown without a traceback."""
+
+    exit_code = EXIT_UNDECIDED
+
+
+class InputError(PitbirdError):
+    """Bad usage, config or input, found before any model was called."""
+
+    exit_code = EXIT_INPUT
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+def bad_input(place: Place | None, message: str, fix: str = "") -> InputError:
+    return InputError(Problem(place, message, fix))
+
+
+class CallError(PitbirdError):
+    """A call to a model or an application gave no reply. It is never scored and never cached.
+
+    `kind` says what follows: `transient`, `unreachable` and `rate_limit` are tried again, `request` fails this
+    request alone, and `fatal` stops the run.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        kind: Literal["transient", "unreachable", "rate_limit", "request", "fatal"] = "request",
+        retry_after: float | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.retry_after = retry_after
+
+
+class Problems:
+    """Gathers problems, so that the user sees all of them at once."""
+
+    def __init__(self) -> None:
+        self.found: list[Problem] = []
+
+    def add(self, place: Place | None, message: str, fix: str = "") -> None:
+        self.found.append(Problem(place, message, fix))
+
+    @contextmanager
+    def gather(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.found.extend(error.problems)
+
+    def raise_any(self) -> None:
+        if self.found:
+            raise InputError(*dict.fromkeys(self.found))
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A fix that names the closest choice, or all of them when none is close."""
+    names = sorted(choices)
+    if close := get_close_matches(word.lower(), names, n=1) or [name for name in names if word.lower() in name]:
+        return f"Did you mean '{close[0]}'?"
+    return f"Use one of: {', '.join(names[:40])}." if names else ""

@@ -1,0 +1,1 @@
+"""Turns the files that users write into strict models, with a file and line for every problem."""

@@ -1,0 +1,145 @@
+"""Loads an app config with the files that are part of its release."""
+
+import glob
+import os
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pitbird import plugins
+from pitbird.domain.app import AppConfig
+from pitbird.errors import InputError, Place, Problems, bad_input
+from pitbird.loading.models import validate
+from pitbird.loading.nodes import line_of
+from pitbird.loading.source import Source, file_hash, files_below
+
+MAX_DEPENDENCIES = 100_000
+
+
+@dataclass(frozen=True)
+class App:
+    """An app config with its prompt files read in."""
+
+    config: AppConfig
+    source: Source
+    contents: dict[str, str]
+    """The hash of each other file that is part of the release."""
+    document: Any = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.config.fingerprint(self.contents)
+
+    @property
+    def opaque(self) -> bool:
+        """Pitbird cannot tell when this app changes, so it is never cached and never taken as unchanged."""
+        return self.config.provider in ("http", "python") and not (self.config.depends_on or self.config.release)
+
+    def with_settings(self, **settings: Any) -> "App":
+        return replace(self, config=self.config.model_copy(update=settings))
+
+    def place(self, *key: str) -> Place:
+        return self.source.place(line_of(self.document, key))
+
+    def refuse(self, key: str, message: str, fix: str = "") -> InputError:
+        return bad_input(self.place(*key.split(".")), message, fix)
+
+    def endpoint(self) -> str | None:
+        """The URL from the config or from the variable that it names."""
+        variable = self.config.base_url_env
+        url = os.environ.get(variable, "").strip() if variable else self.config.base_url
+        key = "base_url_env" if variable else "base_url"
+        if variable and not url:
+            raise self.refuse(key, f"the variable {variable} is not set", "Set it in the environment or in .env.")
+        if url is None:
+            return None
+        try:
+            parts = urlsplit(url)
+            valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid:
+            raise self.refuse(key, "the URL is not valid", "Write it as http://host:port/path.")
+        if parts.username or parts.password:
+            raise self.refuse(key, "the URL holds a password", "Send it with 'api_key_env' or 'headers_env'.")
+        return url
+
+
+def load_app(source: Source) -> App:
+    document = source.document()
+    config = validate(AppConfig, document, source.place(1))
+    problems = Problems()
+    prompts: dict[str, str] = {}
+    contents: dict[str, str] = {}
+    for key in ("system_prompt", "prompt_template"):
+        if name := getattr(config, f"{key}_file"):
+            with problems.gather():
+                prompts[key] = _prompt(source, name, source.place(line_of(document, [f"{key}_file"])))
+    for index, pattern in enumerate(config.depends_on):
+        with problems.gather():
+            contents |= _hashes(source, pattern, source.place(line_of(document, ["depends_on", index])))
+    with problems.gather():
+        contents |= _own_files(config, source, document)
+    problems.raise_any()
+    return App(config.model_copy(update=prompts), source, contents, document)
+
+
+def existing(source: Source, name: str, place: Place) -> Source:
+    """The file or folder that `source` names at `place`."""
+    target = source.beside(name)
+    if not os.path.exists(target.path):  # noqa: PTH110 - never raises
+        raise bad_input(place, f"there is no {target.name}", "Paths are relative to the file that names them.")
+    return target
+
+
+def model_folder(config: AppConfig, source: Source) -> Source | None:
+    """The folder that `model` names, if it is one. Weights that git does not track are taken from the work tree."""
+    folder = source.beside(config.model or "")
+    return next((f for f in (folder, Source(folder.logical)) if (f.path / "config.json").is_file()), None)
+
+
+def import_folders(source: Source) -> list[Path]:
+    """Where a `python` target is looked for: beside the config, then in the working directory."""
+    return [source.path.parent, Source.at(Path.cwd(), source.snapshot).path]
+
+
+def _prompt(source: Source, name: str, place: Place) -> str:
+    text = existing(source, name, place).text().strip()
+    if not text:
+        raise bad_input(place, f"{source.beside(name).name} is empty", "Write the prompt, or remove the key.")
+    return text
+
+
+def _own_files(config: AppConfig, source: Source, document: Any) -> dict[str, str]:
+    """The files that are part of a release without being listed: outputs, a model folder, the named code."""
+    if config.outputs:
+        outputs = existing(source, config.outputs, source.place(line_of(document, ["outputs"])))
+        return {"outputs": file_hash(outputs.path)} if outputs.path.is_file() else {}
+    if config.provider == "transformers" and config.model and (folder := model_folder(config, source)):
+        return {f"model/{p.relative_to(folder.path).as_posix()}": file_hash(p) for p in files_below(folder.path)}
+    code = (plugins.source_file(config.target or config.provider, folder) for folder in import_folders(source))
+    return {"code": file_hash(file)} if (file := next(filter(None, code), None)) else {}
+
+
+def _hashes(source: Source, pattern: str, place: Place) -> dict[str, str]:
+    target = source.beside(pattern)
+    fixed = target
+    while not fixed.path.exists() and glob.has_magic(fixed.logical.as_posix()):
+        fixed = Source(fixed.logical.parent, source.snapshot)
+    matches = [fixed.path] if fixed == target else fixed.path.glob(str(target.path.relative_to(fixed.path)))
+    found = {file for match in matches for file in (files_below(match) if match.is_dir() else [match])}
+    files = sorted(file for file in found if file.is_file() and "__pycache__" not in file.parts)
+    if not files:
+        fix = (
+            "Commit it, or list the files it is built from." if source.snapshot else "Paths are relative to this file."
+        )
+        raise bad_input(place, f"'depends_on' matches no file at {target.name}", fix)
+    if len(files) > MAX_DEPENDENCIES:
+        raise bad_input(place, f"'depends_on' is over the limit of {MAX_DEPENDENCIES:,} files", "Use 'release'.")
+    names = (os.path.relpath(fixed.below(file).logical, source.logical.parent) for file in files)
+    try:
+        return {Path(name).as_posix(): file_hash(file) for name, file in zip(names, files, strict=True)}
+    except OSError as error:
+        raise bad_input(place, f"cannot read {error.filename}: {error.strerror}") from None

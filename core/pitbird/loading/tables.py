@@ -1,0 +1,133 @@
+"""Reads CSV and xlsx files as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pitbird import plugins
+from pitbird.errors import InputError, Place, Problems, bad_input
+from pitbird.loading.text import MAX_FILE_BYTES, read_bytes, read_text
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+HEADER_WITHIN_ROWS = 30
+MAX_UNPACKED_BYTES = 256 * 2**20
+_SEPARATORS = ",;\t|"
+Row = tuple[int, list[str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    file: str
+    header_line: int
+    header: list[str]
+    """Column names as typed, trimmed. Columns with no name and no content are left out."""
+    rows: list[Row]
+
+
+def column_key(name: str) -> str:
+    """A column's name, however it was capitalised or spaced."""
+    return re.sub(r"[\s-]+", "_", name.strip().strip("\ufeff\u200b").lower())
+
+
+def read_tables(path: Path, name: str, is_header: Callable[[set[str]], bool], wanted: str) -> list[Table]:
+    """The table in a CSV file, or one for each sheet of a workbook that has the header.
+
+    `is_header` is given a row's column keys. Rows above the header are a title, and are passed over.
+    """
+    if path.suffix.lower() == ".xlsx":
+        sheets = _sheets(path, name)
+        found = {sheet: rows for sheet, rows in sheets.items() if _header_at(rows, is_header) is not None}
+        tables = [_table(f"{name}[{s}]" if len(found) > 1 else name, rows, is_header) for s, rows in found.items()]
+    else:
+        tables = _from_csv(read_text(path, name), name, is_header)
+    if not tables:
+        raise bad_input(Place(name, 1), f"no header in the first {HEADER_WITHIN_ROWS} rows", f"Add one with {wanted}.")
+    return tables
+
+
+def _from_csv(text: str, name: str, is_header: Callable[[set[str]], bool]) -> list[Table]:
+    csv.field_size_limit(MAX_FILE_BYTES)
+    declared = re.match(r'"?sep=(.)"?[^\w\n]*\n', text, re.IGNORECASE)
+    if declared:
+        text = "\n" + text[declared.end() :]
+    for separator in declared[1] if declared else _SEPARATORS:
+        if _header_at(list(islice(_rows(text, separator, None), HEADER_WITHIN_ROWS)), is_header) is not None:
+            return [_table(name, list(_rows(text, separator, name)), is_header)]
+    return []
+
+
+def _rows(text: str, separator: str, name: str | None) -> Iterator[Row]:
+    """Rows with the line on which each starts. With no `name`, this is a trial reading that forgives bad quotes."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=False)
+    lines = text.split("\n")
+    start = 1
+    for cells in reader:
+        # A quote left open swallows the rows after it, which would then be missing without a word.
+        if name and '"' in lines[start - 1]:
+            _refuse_open_quote("\n".join(lines[start - 1 : reader.line_num]), separator, Place(name, start))
+        yield start, cells
+        start = reader.line_num + 1
+
+
+def _refuse_open_quote(row: str, separator: str, place: Place) -> None:
+    mark = re.escape(separator)
+    cell = rf' *+(?:"(?:[^"]++|"")*+" *+|(?!")[^{mark}\n]*+)'
+    if not re.fullmatch(rf"{cell}(?:{mark}{cell})*+\n?", row):
+        fix = 'Put the whole cell in quotes, and write a quote inside it as "".'
+        raise bad_input(place, "a quoted cell does not end at its closing quote", fix)
+
+
+def _sheets(path: Path, name: str) -> dict[str, list[Row]]:
+    plugins.require("python_calamine", "xlsx", f"Reading {name}")
+    from python_calamine import CalamineWorkbook
+
+    data = read_bytes(path, name)
+    try:
+        if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED_BYTES:
+            raise bad_input(Place(name), f"it unpacks to over the limit of {MAX_UNPACKED_BYTES // 2**20} MiB")
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        grids = {sheet: book.get_sheet_by_name(sheet).to_python(skip_empty_area=False) for sheet in book.sheet_names}
+    except InputError:
+        raise
+    except Exception as error:
+        raise bad_input(Place(name), f"not a readable workbook ({error})", "Save it again as .xlsx.") from None
+    return {sheet: [(n, [_cell(value) for value in row]) for n, row in enumerate(g, 1)] for sheet, g in grids.items()}
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if hasattr(value, "hour") and not value.second:
+        return str(value).removesuffix(":00")
+    return str(value).replace("\r\n", "\n")
+
+
+def _header_at(rows: list[Row], is_header: Callable[[set[str]], bool]) -> int | None:
+    keys = ({column_key(cell) for cell in cells} - {""} for _, cells in rows[:HEADER_WITHIN_ROWS])
+    return next((index for index, row in enumerate(keys) if is_header(row)), None)
+
+
+def _table(name: str, rows: list[Row], is_header: Callable[[set[str]], bool]) -> Table:
+    start = _header_at(rows, is_header) or 0
+    line, header = rows[start][0], [cell.strip() for cell in rows[start][1]]
+    named = [index for index, column in enumerate(header) if column]
+    problems, body = Problems(), []
+    for number, raw in rows[start + 1 :]:
+        cells = [cell.strip() for cell in raw]
+        if not any(cells) or cells == header:
+            continue
+        # A value in an unnamed first column is the row number that data frames write.
+        if stray := next((n for n, cell in enumerate(cells) if n and cell and n not in named), None):
+            fix = "Name the column, or put a cell that holds the separator in quotes."
+            problems.add(Place(name, number), f"column {stray + 1} has a value but no name", fix)
+        body.append((number, [cells[index] if index < len(cells) else "" for index in named]))
+    problems.raise_any()
+    return Table(name, line, [header[index] for index in named], body)

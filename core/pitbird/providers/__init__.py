@@ -1,0 +1,44 @@
+"""Ways to get a reply from a model or an application, behind one small async interface."""
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pitbird.domain.chat import Reply, Request
+
+if TYPE_CHECKING:
+    from pitbird.loading.app import App
+
+
+class Provider(ABC):
+    """Answers requests for one app config.
+
+    Write `complete`, and raise `CallError` when there is no reply. Pitbird adds the cache, time-outs, retries, the rate
+    cap and the budget. The constructor must be cheap and call nothing: `gate validate` runs it too.
+    """
+
+    deterministic: bool = False
+    """True when the same request always gets the same reply, so that one sample is the fact."""
+
+    _batches: ClassVar[bool] = False
+    """Wants every request at once, and has the machine to itself while it answers."""
+
+    _replays: ClassVar[bool] = False
+    """Reads stored outputs, and so makes no calls."""
+
+    def __init__(self, app: "App") -> None:
+        self._app = app
+        self.model: str | None = app.config.model
+        self.options: dict[str, Any] = app.config.options
+
+    @abstractmethod
+    async def complete(self, request: Request) -> Reply: ...
+
+    def identity(self) -> Any:
+        """JSON data for whatever can change a reply and is not in the config. It joins the cache key."""
+        return None
+
+    async def close(self) -> None:  # noqa: B027 - optional to override
+        """Release connections and processes."""
+
+    def _connect(self) -> None:  # noqa: B027
+        """Read the URL and the keys from the environment, before any call. `gate validate` needs neither."""

@@ -1,0 +1,1 @@
+"""Hugging Face models on this machine. Only `provider`, `hub` and `settings` may be imported without torch."""

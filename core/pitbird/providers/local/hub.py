@@ -1,0 +1,62 @@
+"""Pins a model's name to exact weights, without importing torch."""
+
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+from pitbird.errors import CallError
+from pitbird.secrets import excerpt
+
+
+@cache
+def commit_of(name: str, revision: str | None) -> str:
+    """The commit that this machine's model cache holds for a branch or tag, fetched when it holds none."""
+    revision = revision or "main"
+    if re.fullmatch("[0-9a-f]{40}", revision):
+        return revision
+    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "huggingface"
+    models = Path(os.environ.get("HF_HUB_CACHE") or Path(home) / "hub").expanduser()
+    reference = models / f"models--{name.replace('/', '--')}" / "refs" / revision
+    if reference.is_file() and (commit := reference.read_text().strip()):
+        return commit
+    quiet_libraries()
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+    except Exception as error:
+        raise cannot_load(name, error) from None
+
+
+def cannot_load(name: str, error: Exception) -> CallError:
+    fix = "Check the name and the revision; a gated model needs HF_TOKEN"
+    if is_out_of_memory(error):
+        fix = "Set 'quantization: 4bit', or use a larger machine"
+    return CallError(f"cannot load the model {name}: {excerpt(str(error), 240).rstrip('.')}. {fix}", "fatal")
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    """CUDA, MPS and the CPU allocator each say it in their own way."""
+    return isinstance(error, MemoryError) or bool(re.search("out of memory|can't allocate memory", str(error)))
+
+
+def quiet_libraries() -> None:
+    for variable, value in (
+        ("HF_HUB_DISABLE_TELEMETRY", "1"),
+        ("HF_HUB_DISABLE_PROGRESS_BARS", "1"),
+        ("HF_HUB_VERBOSITY", "error"),
+        ("TRANSFORMERS_VERBOSITY", "error"),
+        ("TOKENIZERS_PARALLELISM", "false"),
+    ):
+        os.environ.setdefault(variable, value)
+
+
+@cache
+def runtime() -> list[str]:
+    """The software and hardware that can change a local model's numbers."""
+    import platform
+    from importlib.metadata import version
+
+    has_cuda = Path("/dev/nvidiactl").exists() and os.environ.get("CUDA_VISIBLE_DEVICES") not in ("", "-1")
+    return [version("torch"), version("transformers"), platform.machine(), "cuda" if has_cuda else ""]

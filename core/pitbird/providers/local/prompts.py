@@ -1,0 +1,64 @@
+"""Turns a request into a model's tokens, and its text into a reply's parts."""
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from pitbird.domain.chat import Message, Request, ToolCall, text_of, tool_call_from, transcript
+from pitbird.errors import CallError
+from pitbird.providers.local.model import Model
+from pitbird.secrets import excerpt
+
+_TAGGED_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
+
+
+def encode(model: Model, request: Request, template_options: dict[str, Any]) -> list[int]:
+    tokenizer = model.tokenizer
+    template = str(tokenizer.chat_template or "")
+    if request.tools and "tools" not in template:
+        raise CallError("this model's chat template has no place for tools. Remove 'tools', or use another", "fatal")
+    if not template:
+        system = [text_of(message) for message in request.messages if message["role"] == "system"]
+        rest = [message for message in request.messages if message["role"] != "system"]
+        text = "\n\n".join([*system, transcript(rest) + ("\nassistant:" if len(rest) > 1 else "")])
+        return list(tokenizer(text)["input_ids"])
+    try:
+        text = tokenizer.apply_chat_template(
+            _for_template(request.messages),
+            tools=request.tools or None,
+            add_generation_prompt=True,
+            tokenize=False,
+            **template_options,
+        )
+    except Exception as error:
+        raise CallError(f"the model's chat template refuses this conversation: {excerpt(str(error))}") from None
+    return list(tokenizer(text, add_special_tokens=False)["input_ids"])
+
+
+def _for_template(messages: list[Message]) -> list[Message]:
+    """Templates take one system message, and tool arguments as data rather than as JSON text."""
+    plain: list[Message] = []
+    for message in messages:
+        turn = message | {"content": text_of(message), "role": message["role"].replace("developer", "system")}
+        if calls := [tool_call_from(call) for call in message.get("tool_calls", ())]:
+            turn["tool_calls"] = [
+                {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}} for c in calls
+            ]
+        if plain and plain[-1]["role"] == turn["role"] == "system":
+            plain[-1]["content"] += f"\n\n{turn['content']}"
+        else:
+            plain.append(turn)
+    return plain
+
+
+def split_tool_calls(text: str) -> tuple[str, tuple[ToolCall, ...]]:
+    """Read calls in `<tool_call>` tags, as Qwen writes them, or as the whole reply, as Llama and Mistral do."""
+    with suppress(ValueError, RecursionError):
+        if tagged := _TAGGED_CALL.findall(text):
+            return _TAGGED_CALL.sub("", text).strip(), tuple(tool_call_from(json.loads(call)) for call in tagged)
+        data = json.loads(text)
+        calls = data if isinstance(data, list) else [data]
+        if calls and all(isinstance(call, dict) and call.keys() & {"arguments", "parameters"} for call in calls):
+            return "", tuple(map(tool_call_from, calls))
+    return text, ()

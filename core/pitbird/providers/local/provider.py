@@ -1,0 +1,99 @@
+"""Gathers concurrent requests and hands them to a local model in batches."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any
+
+from pitbird import plugins
+from pitbird.domain.chat import Reply, Request
+from pitbird.domain.values import digest
+from pitbird.errors import CallError
+from pitbird.loading.app import App, model_folder
+from pitbird.loading.models import validate
+from pitbird.providers import Provider
+from pitbird.providers.local import hub
+from pitbird.providers.local.settings import Decoding, Weights
+from pitbird.secrets import excerpt
+
+MODEL_THREAD = ThreadPoolExecutor(1, "pitbird-model")
+"""Every local model runs here, one at a time."""
+
+_Waiting = tuple[Request, "asyncio.Future[Reply]"]
+
+
+class Transformers(Provider):
+    _batches = True
+
+    def __init__(self, app: App) -> None:
+        super().__init__(app)
+        self.decoding = validate(Decoding, (app.document or {}).get("params") or {}, app.place("params"))
+        self.deterministic = self.decoding.temperature == 0
+        self.folder = model_folder(app.config, app.source)
+        if not self.folder and (self.model or "").startswith((".", "/", "~")):
+            raise app.refuse("model", f"no model folder at {self.model}", "Paths are relative to this file.")
+        self._waiting: list[_Waiting] = []
+        self._pump: asyncio.Task[None] | None = None
+        self._closed = threading.Event()
+
+    def _connect(self) -> None:
+        for module in ("torch", "transformers"):
+            plugins.require(module, "local", "Provider 'transformers'")
+
+    @cached_property
+    def weights(self) -> Weights:
+        config = self._app.config
+        if self.folder:
+            name = str(self.folder.path)
+            version = digest({file: sha for file, sha in self._app.contents.items() if file.startswith("model/")})
+        else:
+            name = config.model or ""
+            version = hub.commit_of(name, config.revision)
+        return Weights(name, version, bool(self.folder), config.dtype, config.quantization, config.device)
+
+    def identity(self) -> Any:
+        return [self.weights.version, self.weights.device, hub.runtime()]
+
+    async def complete(self, request: Request) -> Reply:
+        future: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
+        self._waiting.append((request, future))
+        if self._pump is None or self._pump.done():
+            self._pump = asyncio.create_task(self._answer_waiting())
+        return await future
+
+    async def _answer_waiting(self) -> None:
+        loop = asyncio.get_running_loop()
+        while self._waiting:
+            await asyncio.sleep(0.01)  # let the rest of this wave of requests arrive
+            waiting, self._waiting = self._waiting, []
+            await loop.run_in_executor(MODEL_THREAD, self._generate, waiting, loop)
+
+    def _generate(self, waiting: list[_Waiting], loop: asyncio.AbstractEventLoop) -> None:
+        """Each reply is delivered as its batch ends, so that the cache has it if the run is killed."""
+        try:
+            hub.quiet_libraries()
+            from pitbird.providers.local import batching, model
+
+            requests, size = [request for request, _ in waiting], self._app.config.batch_size
+            for index, result in batching.answer(model.load(self.weights), requests, self.decoding, size, self._closed):
+                loop.call_soon_threadsafe(_settle, waiting[index][1], result)
+        except Exception as error:
+            message = str(error) if isinstance(error, CallError) else f"{self.model}: {excerpt(repr(error), 300)}"
+            if not self._closed.is_set():
+                for _, future in waiting:
+                    loop.call_soon_threadsafe(_settle, future, CallError(message, "fatal"))
+
+    async def close(self) -> None:
+        self._closed.set()
+        if self._pump:
+            await self._pump
+
+
+def _settle(future: "asyncio.Future[Reply]", result: Reply | CallError) -> None:
+    if future.done():
+        return
+    if isinstance(result, CallError):
+        future.set_exception(result)
+    else:
+        future.set_result(result)

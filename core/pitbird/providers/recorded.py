@@ -1,0 +1,46 @@
+"""Stored outputs, one for each case."""
+
+from pitbird.domain.case import normal_name
+from pitbird.domain.chat import Reply, Request
+from pitbird.domain.values import as_text, is_null, resolve
+from pitbird.errors import CallError, Problems
+from pitbird.loading.app import App
+from pitbird.loading.json_reader import parse_json_lines
+from pitbird.providers import Provider
+from pitbird.providers.replies import from_application
+
+
+class Recorded(Provider):
+    deterministic = True
+    _replays = True
+
+    def __init__(self, app: App) -> None:
+        super().__init__(app)
+        self.file = app.source.beside(app.config.outputs or "")
+        self.replies: dict[str, Reply] = {}
+        problems = Problems()
+        lines: dict[str, int] = {}
+        rows = parse_json_lines(self.file.text(), self.file.name, problems)
+        for row, line in zip(rows, rows.lines, strict=True):
+            try:
+                if not isinstance(row, dict) or not isinstance(row.get("id"), str):
+                    raise ValueError("it has no 'id'")
+                case = normal_name(row["id"])
+                if lines.setdefault(case, line) != line:
+                    raise ValueError(f"the id '{case}' stands twice, on lines {lines[case]} and {line}")
+                as_typed = {"output": str(as_text(row["output"]))} if _is_scalar(row.get("output")) else {}
+                self.replies[case] = from_application(resolve(row) | as_typed)
+            except (ValueError, CallError) as error:
+                problems.add(self.file.place(line), str(error), 'Write one {"id": …, "output": …} for each case.')
+        if not rows and not problems.found:
+            problems.add(self.file.place(), "the file holds no outputs", 'Write one {"id": …, "output": …} a line.')
+        problems.raise_any()
+
+    async def complete(self, request: Request) -> Reply:
+        if request.case_id not in self.replies:
+            raise CallError(f"{self.file.name} has no output for this case")
+        return self.replies[request.case_id]
+
+
+def _is_scalar(value: object) -> bool:
+    return not is_null(value) and not isinstance(value, dict | list)

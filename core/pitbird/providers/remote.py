@@ -1,0 +1,161 @@
+"""What the providers that speak HTTP share: keys, one connection pool, and the meaning of each failure."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from pitbird import secrets
+from pitbird.errors import CallError
+from pitbird.loading.app import App
+
+if TYPE_CHECKING:
+    import aiohttp
+
+MAX_REPLY_BYTES = 32 * 2**20
+_QUOTA_SPENT = re.compile(r"insufficient_quota|per[ _-]?day|\bdaily\b|\b[RT]PD\b", re.IGNORECASE)
+_FIXES = {
+    401: "Check the key that 'api_key_env' names.",
+    402: "Check the account's balance.",
+    403: "Check that the key may use this model.",
+    404: "Check 'model' and 'base_url'.",
+    405: "Check 'base_url'.",
+    407: "Check the proxy's credentials.",
+}
+_UNKNOWN_MODEL = re.compile(r"model_not_found|(invalid|unknown) model|model.{0,80}(not found|does not exist)", re.I)
+
+
+class StatusError(CallError):
+    """A status other than 2xx, with the body that came with it."""
+
+    body = b""
+
+
+def read_key(app: App, config_key: str, variable: str) -> str:
+    value = secrets.read_key(variable)
+    if value is None:
+        raise app.refuse(config_key, f"the variable {variable} is not set", "Set it in the environment or in .env.")
+    if not (value.isascii() and value.isprintable()):
+        raise app.refuse(config_key, f"{variable} holds a character that no header can carry", "Copy the key again.")
+    return value
+
+
+def auth_headers(app: App, key_variable: str | None) -> dict[str, str]:
+    config = app.config
+    headers = {name: read_key(app, "headers_env", variable) for name, variable in config.headers_env.items()}
+    if key_variable:
+        key = read_key(app, "api_key_env", key_variable)
+        headers |= {config.api_key_header: key} if config.api_key_header else {"Authorization": f"Bearer {key}"}
+    return headers
+
+
+def without_query(url: str) -> str:
+    """A URL fit for a message: its query may hold a key."""
+    return urlsplit(url)._replace(query="", fragment="").geturl()
+
+
+def proxy_for(url: str) -> str | None:
+    """The proxy that the environment sets. Read once: aiohttp's own `trust_env` does it for every request."""
+    parts = urlsplit(url)
+    if parts.hostname in ("localhost", "127.0.0.1", "::1") or not any(n.lower().endswith("_proxy") for n in os.environ):
+        return None
+    from urllib.request import getproxies, proxy_bypass
+
+    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+
+
+class Endpoint:
+    """One URL that takes JSON."""
+
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
+        self.url, self.name, self.proxy = url, without_query(url), proxy_for(url)
+        self.headers = {"Content-Type": "application/json", **headers}
+        self._session: aiohttp.ClientSession | None = None
+
+    async def post(self, body: Any) -> tuple[bytes, str]:
+        """The reply's bytes and its content type."""
+        import aiohttp  # a fully cached run never needs it
+
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
+                headers=self.headers,
+            )
+        try:
+            data = json.dumps(body).encode()
+            async with self._session.post(self.url, data=data, allow_redirects=False, proxy=self.proxy) as response:
+                content = await _read(response)
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 1 else str(error).replace(self.url, "it")
+            message = f"cannot connect to {self.name} ({cause}). Check 'base_url' and that the server is up"
+            raise CallError(message, "unreachable") from None
+        except aiohttp.ClientError as error:
+            raise CallError(f"the connection to {self.name} broke ({type(error).__name__})", "transient") from None
+        if not 200 <= response.status < 300:
+            raise status_error(self.name, response.status, response.headers, content)
+        return content, response.content_type
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+
+async def _read(response: "aiohttp.ClientResponse") -> bytes:
+    chunks, size = [], 0
+    async for chunk in response.content.iter_any():
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > MAX_REPLY_BYTES:
+            raise CallError(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB")
+    return b"".join(chunks)
+
+
+def parse(content: bytes, name: str) -> Any:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        shown = secrets.excerpt(content[:4096].decode(errors="replace"), 80)
+        raise CallError(f"{name} did not answer with JSON: {shown}", "transient") from None
+
+
+def status_error(name: str, status: int, headers: Mapping[str, str], body: bytes) -> StatusError:
+    text = body[:65536].decode(errors="replace")
+    message = f"{name} answered {status}: {secrets.excerpt(_message(text), 300).rstrip('.')}"
+    if status == 429 and _QUOTA_SPENT.search(text):
+        error = StatusError(f"{message}. The quota is spent, so waiting would not help", "fatal")
+    elif status == 429:
+        error = StatusError(message, "rate_limit", retry_after(headers))
+    elif status >= 500 or status in (408, 409, 425):
+        error = StatusError(message, "transient", retry_after(headers))
+    elif status in _FIXES or status < 400 or _UNKNOWN_MODEL.search(text):
+        error = StatusError(f"{message}. {_FIXES.get(status, _FIXES[404])}", "fatal")
+    else:
+        error = StatusError(message)
+    error.body = body
+    return error
+
+
+def _message(text: str) -> str:
+    try:
+        error = json.loads(text)["error"]
+        return str(error["message"] if isinstance(error, dict) else error)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return text
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds to wait, from `retry-after-ms` or from `Retry-After` as seconds or a date."""
+    for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value := headers.get(header, "").strip()):
+            return float(value) * unit
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    except ValueError:
+        return None
