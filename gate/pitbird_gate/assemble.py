@@ -1,0 +1,76 @@
+"""Puts a finished run into its record."""
+
+from datetime import UTC, datetime
+
+from pitbird import __version__
+from pitbird.domain.wording import count, some
+from pitbird.providers.client import Client
+from pitbird_gate.decide.evidence import BASELINE, CANDIDATE
+from pitbird_gate.decide.findings import Finding, verdict_of, worst_first
+from pitbird_gate.decide.policy import method_of
+from pitbird_gate.plan import Plan
+from pitbird_gate.record import FORMAT, CaseResult, Record, Release
+from pitbird_gate.runner import Runner
+from pitbird_gate.summary import case_result, summarise
+
+
+def assemble(runner: Runner, findings: list[Finding], seconds: float) -> Record:
+    plan, session = runner.plan, runner.session
+    cases = [
+        case_result(
+            golden,
+            None if golden.case.id in plan.unpaired else runner.trials[BASELINE][index],
+            runner.trials[CANDIDATE][index],
+            plan.rules.thresholds.min_score_of(golden.case),
+        )
+        for index, golden in enumerate(plan.cases)
+    ]
+    if session.stopped:  # half a run supports no other claim
+        findings = [Finding("stopped", "error", f"{session.stopped[0].upper()}{session.stopped[1:].rstrip('.')}.")]
+    record = new_record(plan, findings, cases)
+    summary, spent = record.summary, session.spent
+    summary.calls, summary.cached, summary.cost, summary.seconds = spent.calls, spent.cached, spent.cost, seconds
+    return record
+
+
+def new_record(plan: Plan, findings: list[Finding], cases: list[CaseResult]) -> Record:
+    findings = worst_first([*findings, *plan.findings])
+    stored = plan.baseline.stored
+    return Record(
+        format=FORMAT,
+        verdict=verdict_of(findings),
+        findings=findings,
+        notices=[*plan.notices, *_notices(plan, cases)],
+        summary=summarise(cases),
+        name=plan.gate.config.name,
+        mode=plan.rules.mode,
+        method=method_of(plan.setup()),
+        partial=plan.partial,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        pitbird=__version__,
+        invocation=plan.invocation,
+        thresholds=plan.rules.thresholds.model_dump(mode="json"),
+        candidate=_release(plan.candidate),
+        baseline=stored.candidate if stored else _release(plan.baseline_client),
+        baseline_commit=plan.baseline.commit,
+        cases=cases,
+    )
+
+
+def _release(client: Client | None) -> Release | None:
+    if client is None:
+        return None
+    app, varies = client.app, not client.provider.deterministic
+    return Release(app.source.name, app.fingerprint, app.config.released(), app.contents, varies, app.opaque)
+
+
+def _notices(plan: Plan, cases: list[CaseResult]) -> list[str]:
+    notices = []
+    if mended := [c.id for c in cases if c.known_failure and 0 < c.candidate.passes == c.candidate.samples]:
+        verb = "passes" if len(mended) == 1 else "pass"
+        notices.append(f"{count(len(mended), 'known failure')} now {verb}, and can lose the mark: {some(mended)}.")
+    if cut := [c.id for c in cases if any(trial.reply and trial.reply.truncated for trial in c.candidate.trials)]:
+        notices.append(f"max_tokens cut off the candidate's reply in {count(len(cut), 'case')}: {some(cut)}.")
+    if (plan.invocation.samples or 1) > 1 and not plan.setup().varies:
+        notices.append("These outputs cannot vary, so each case was run once whatever --samples says.")
+    return notices

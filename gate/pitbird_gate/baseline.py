@@ -1,0 +1,61 @@
+"""Finds what `--baseline` names: an app config, a stored run, or the repository at a git ref."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pitbird.errors import Problems, bad_input
+from pitbird.loading.app import App, load_app
+from pitbird.loading.source import Source
+from pitbird.loading.text import read_bytes
+from pitbird_gate import git
+from pitbird_gate.config import Gate, load_gate
+from pitbird_gate.golden.load import GoldenCase, load_golden
+from pitbird_gate.record import MAX_RECORD_BYTES, Record, read_record
+
+
+@dataclass
+class Baseline:
+    """With neither an app nor a stored run, there is no baseline."""
+
+    name: str = ""
+    app: App | None = None
+    stored: Record | None = None
+    commit: str | None = None
+    gate: Gate | None = None
+    """The gate config at the ref, whose rules apply."""
+    cases: list[GoldenCase] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+
+def find_baseline(spec: str | None, gate: Gate, scratch: Path) -> Baseline:
+    if spec is None:
+        return Baseline()
+    if not spec.removeprefix("git:").strip():
+        raise bad_input(None, "--baseline is empty", "Give an app config, a run.json or git:REF, or leave it out.")
+    if spec.startswith("git:"):
+        return _at_ref(spec.removeprefix("git:"), gate, scratch)
+    source = Source.at(spec)
+    if source.path.suffix.lower() == ".json" and b'"verdict"' in read_bytes(source.path, source.name, MAX_RECORD_BYTES):
+        return Baseline(source.name, stored=read_record(Path(spec)))
+    return Baseline(source.name, app=load_app(source))
+
+
+def _at_ref(ref: str, gate: Gate, scratch: Path) -> Baseline:
+    snapshot, commit = git.snapshot(gate.source.path.parent, ref, scratch)
+    baseline, problems = Baseline(snapshot.label, commit=commit), Problems()
+    config = Source(gate.source.logical, snapshot)
+    if config.path.is_file():
+        baseline.gate = load_gate(config)
+        baseline.cases = load_golden(baseline.gate, problems)
+    else:
+        baseline.notices.append(f"There is no {config.name}, so today's thresholds and cases apply as they are.")
+    app = config.beside((baseline.gate or gate).config.app)
+    if not app.logical.is_relative_to(snapshot.root):
+        problems.add(gate.place("app"), "the app config is outside the repository", "Name a baseline by its file.")
+    elif app.path.is_file():
+        with problems.gather():
+            baseline.name, baseline.app = app.name, load_app(app)
+    else:
+        baseline.notices.append(f"There is no {app.name}, so there is no baseline. Only absolute thresholds apply.")
+    problems.raise_any()
+    return baseline

@@ -1,0 +1,11 @@
+"""The `pitbird gate` commands. Each imports what it needs when it runs, so that `--help` stays instant."""
+
+import click
+
+from pitbird_gate.cli.inspect import report, schemas, validate
+from pitbird_gate.cli.run import run
+
+
+@click.group(commands=[run, validate, report, schemas])
+def gate() -> None:
+    """Run a golden set against a candidate and a baseline."""

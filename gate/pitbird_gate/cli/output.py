@@ -1,0 +1,50 @@
+"""Hands a record to the user: files, the terminal and an exit code."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import orjson
+
+from pitbird.console import print_json
+from pitbird.errors import Place, bad_input
+from pitbird.files import state_folder, write_whole
+from pitbird_gate.record import Record, without_keys
+from pitbird_gate.report import html, junit, markdown, terminal
+from pitbird_gate.report.view import View
+
+_RECORD = "run.json"
+RENDERERS = {"report.md": markdown.render, "report.html": html.render, "junit.xml": junit.render}
+
+
+def prepare_folder(out: Path | None, name: str | None, keep: Sequence[str | Path | None] = ()) -> Path:
+    """Make the folder before any call is paid for. An earlier run's verdict goes, lest it be taken for this one's."""
+    try:
+        folder = out or state_folder() / "report" / (name or "")
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError(0, "Permission denied")
+        inputs = {Path(path).resolve() for path in keep if path}
+        for file in (folder / file for file in (_RECORD, *RENDERERS)):
+            if file.resolve() not in inputs:
+                file.unlink(missing_ok=True)
+    except OSError as error:
+        fix = "Pass --out with a folder that can be written."
+        raise bad_input(Place(str(out or ".pitbird")), f"cannot write reports here: {error.strerror}", fix) from None
+    return folder
+
+
+def write_reports(view: View, folder: Path) -> None:
+    for name, render in RENDERERS.items():
+        write_whole(folder / name, render(view))
+
+
+def deliver(record: Record, folder: Path, as_json: bool) -> int:
+    record, document = without_keys(record)
+    view = View(record)
+    write_whole(folder / _RECORD, document)
+    write_reports(view, folder)
+    terminal.show(view, folder, to_stderr=as_json)
+    if as_json:
+        print_json(orjson.loads(document))
+    return record.exit_code

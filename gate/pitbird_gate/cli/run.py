@@ -1,0 +1,47 @@
+"""`gate run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pitbird_gate.cli import options
+
+
+@click.command()
+@options.config
+@click.option("--candidate", metavar="APP", help="The app config under test.  [default: the gate config's app]")
+@click.option("--baseline", metavar="APP|git:REF|RUN.json", help="Without one, only absolute thresholds apply.")
+@options.baseline_url
+@options.out
+@click.option("--samples", type=click.IntRange(1, 1000), help="Fix the number of samples per case and arm.")
+@options.concurrency
+@options.no_cache
+@click.option("--only", multiple=True, metavar="ID_OR_SLICE", help="Run only these cases. May be repeated.")
+@click.option("--limit", type=click.IntRange(1), help="Run only the first N cases.")
+@options.as_json
+def run(
+    baseline_url: str | None,
+    out: Path | None,
+    concurrency: int | None,
+    no_cache: bool,
+    as_json: bool,
+    **asked: Any,
+) -> None:
+    """Run the golden set, write the reports, and exit 1 on a regression."""
+    import asyncio
+    from tempfile import TemporaryDirectory
+
+    from pitbird.progress import showing_progress
+    from pitbird_gate.cli.output import deliver, prepare_folder
+    from pitbird_gate.pipeline import run_gate
+    from pitbird_gate.plan import connect, make_plan
+    from pitbird_gate.record import Invocation
+
+    with TemporaryDirectory(prefix="pitbird-") as scratch:
+        plan = make_plan(Invocation(**asked), Path(scratch))
+        connect(plan, baseline_url)
+        folder = prepare_folder(out, plan.gate.config.name, keep=[asked["baseline"]])
+        with showing_progress() as progress:
+            record = asyncio.run(run_gate(plan, concurrency, not no_cache, progress))
+    raise click.exceptions.Exit(deliver(record, folder, as_json))

@@ -1,0 +1,93 @@
+"""The gate config."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+
+from pitbird.domain.case import CATEGORIES, TIERS, Case, Tier, TierName, normal_name
+from pitbird.domain.values import Filled, Rate, Strict, Texts, label
+from pitbird.errors import Place, did_you_mean
+from pitbird.loading.app import existing
+from pitbird.loading.models import validate
+from pitbird.loading.nodes import line_of
+from pitbird.loading.source import Source
+from pitbird.providers.limits import Budget
+
+_DEFAULT_MIN_SCORE: dict[TierName, float] = {"critical": 0.8}
+
+
+def slice_name(text: str) -> str:
+    """`category:…`, `criticality:…` or `tag:…`, spelt as cases spell it."""
+    kind, _, value = (part.strip() for part in text.partition(":"))
+    choices = {"category": CATEGORIES, "criticality": TIERS, "tag": ()}.get(kind := kind.lower())
+    if choices is None or not value:
+        raise ValueError(f"'{text}' is not a slice. Write category:NAME, criticality:NAME or tag:NAME, in quotes")
+    if choices and label(value) not in choices:
+        raise ValueError(f"there is no {kind} '{value}'. {did_you_mean(value, choices)}")
+    return f"{kind}:{label(value) if choices else normal_name(value)}"
+
+
+def _every_tier(value: Any) -> Any:
+    return value if isinstance(value, dict) else dict.fromkeys(TIERS, value)
+
+
+_RATE = {"type": "number", "minimum": 0, "maximum": 1}
+_BY_TIER = {"type": "object", "properties": dict.fromkeys(TIERS, _RATE), "additionalProperties": False}
+MinScores = Annotated[dict[Tier, Rate], BeforeValidator(_every_tier), WithJsonSchema({"anyOf": [_RATE, _BY_TIER]})]
+
+
+class SliceThresholds(Strict):
+    """Only the thresholds that are given apply to a slice."""
+
+    min_pass_rate: Rate | None = None
+    max_drop: Rate | None = None
+    min_score: MinScores = Field({})
+
+
+class Thresholds(Strict):
+    min_pass_rate: Rate = Field(0.92, description="The floor on the candidate's pass rate.")
+    max_drop: Rate = Field(0.03, description="The most that the pass rate may fall against the baseline.")
+    min_score: Annotated[MinScores, AfterValidator(lambda given: _DEFAULT_MIN_SCORE | given)] = Field(
+        _DEFAULT_MIN_SCORE, description="The score that a sample needs, by criticality."
+    )
+    slices: dict[Annotated[str, AfterValidator(slice_name)], SliceThresholds] = Field({})
+
+    def min_score_of(self, case: Case) -> float:
+        if case.min_score is not None:
+            return case.min_score
+        tables = [self.min_score, *(self.slices[name].min_score for name in case.slices() if name in self.slices)]
+        return max(table.get(case.criticality, 0.0) for table in tables)
+
+
+class GateConfig(Strict):
+    """What the gate runs, and what blocks."""
+
+    name: str | None = Field(None, pattern=r"^\w[\w .-]{0,63}$", description="Keeps several apps apart.")
+    mode: Annotated[Literal["enforce", "report"], BeforeValidator(label)] = Field(
+        "enforce", description="With 'report', a block exits 0."
+    )
+    app: Filled = Field(description="The app config that is the candidate.")
+    golden_set: Annotated[Texts, Field(min_length=1)] = Field(description="Files and folders of cases.")
+    thresholds: Thresholds = Field(default_factory=Thresholds)
+    budget: Budget = Field(default_factory=Budget)
+    concurrency: int = Field(8, ge=1, le=1024, description="Calls in flight at once.")
+
+
+@dataclass(frozen=True)
+class Gate:
+    config: GateConfig
+    source: Source
+    document: Any
+
+    def place(self, *path: str | int) -> Place:
+        return self.source.place(line_of(self.document, path))
+
+    def file(self, key: str) -> Source:
+        """The file that a key names."""
+        return existing(self.source, getattr(self.config, key), self.place(key))
+
+
+def load_gate(source: Source) -> Gate:
+    document = source.document()
+    return Gate(validate(GateConfig, document, source.place(1)), source, document)

@@ -1,0 +1,33 @@
+"""What happened to one case."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pitbird.stats.paired import fisher
+from pitbird_gate.decide.evidence import Outcome, standing, tally
+
+Change = Literal["regressed", "improved", "unchanged", "flaky", "new", "error"]
+CASE_ALPHA = 0.01
+
+
+def classify(baseline: Sequence[Outcome] | None, candidate: Sequence[Outcome]) -> Change:
+    if not candidate or baseline == [] or any(outcome.passed is None for outcome in (*(baseline or ()), *candidate)):
+        return "error"
+    after = tally(_standing(candidate))
+    if baseline is None:
+        return "flaky" if 0 < after.passes < after.samples else "new"
+    before = tally(_standing(baseline))
+    if before.passes in (0, before.samples) and after.passes in (0, after.samples):
+        return (
+            "unchanged" if bool(before.passes) == bool(after.passes) else "regressed" if before.passes else "improved"
+        )
+    return "regressed" if _falls(baseline, candidate) else "improved" if _falls(candidate, baseline) else "flaky"
+
+
+def _standing(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    return [outcomes[n] for n in standing([outcome.phase for outcome in outcomes])]
+
+
+def _falls(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
+    """Whether the case's own test confirms that it passes less often on the second arm."""
+    return fisher(*(tally(o for o in arm if o.phase == "screen") for arm in (first, second))) <= CASE_ALPHA

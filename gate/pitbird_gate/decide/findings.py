@@ -1,0 +1,53 @@
+"""What a rule found, in words that stand on their own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from pitbird.domain.wording import count, digits_apart, percent, points, some
+from pitbird_gate.decide.evidence import Scope
+
+Status = Literal["warn", "block", "error"]
+Verdict = Literal["pass", "warn", "block", "error"]
+_WORST_FIRST: tuple[Status, ...] = ("error", "block", "warn")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: str
+    status: Status
+    message: str
+    slice: str | None = None
+    cases: tuple[str, ...] = ()
+
+
+def worst_first(findings: Sequence[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: _WORST_FIRST.index(finding.status))
+
+
+def verdict_of(findings: Sequence[Finding]) -> Verdict:
+    return worst_first(findings)[0].status if findings else "pass"
+
+
+def rate_of(scope: Scope) -> str:
+    return f"The pass rate of {scope.slice}" if scope.slice else "The pass rate"
+
+
+def under_floor(scope: Scope, rate: Fraction, status: Status = "block", remark: str = "") -> Finding:
+    floor = scope.floor or 0
+    digits = digits_apart(rate, floor)
+    message = f"{rate_of(scope)} is {percent(rate, digits)}, under the floor of {percent(floor, digits)}{remark}."
+    return Finding("min_pass_rate", status, message, scope.slice)
+
+
+def dropped(scope: Scope, drop: Fraction, status: Status = "block", remark: str = "") -> Finding:
+    limit = scope.max_drop or 0
+    digits = digits_apart(drop, limit)
+    message = f"{rate_of(scope)} fell by {points(drop, digits)}, and the limit is {points(limit, digits)}{remark}."
+    return Finding("max_drop", status, message, scope.slice)
+
+
+def critical(ids: Sequence[str], what: str, status: Status = "block", rule: str = "critical") -> list[Finding]:
+    message = f"{count(len(ids), 'critical case')} {what}: {some(ids)}."
+    return [Finding(rule, status, message, cases=tuple(ids))] if ids else []

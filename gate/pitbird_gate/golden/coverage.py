@@ -1,0 +1,40 @@
+"""What a golden set covers, and what in it cannot catch anything."""
+
+from dataclasses import dataclass
+
+from pitbird.domain.case import CATEGORIES, TIERS
+from pitbird.domain.wording import count
+from pitbird_gate.config import Thresholds
+from pitbird_gate.golden.load import GoldenCase
+
+
+@dataclass(frozen=True)
+class Coverage:
+    cases: int
+    checks: int
+    known_failures: int
+    categories: dict[str, dict[str, int]]
+    """Cases by category, then by criticality."""
+    warnings: list[str]
+
+
+def coverage_of(cases: list[GoldenCase], thresholds: Thresholds) -> Coverage:
+    categories: dict[str, dict[str, int]] = {category: dict.fromkeys(TIERS, 0) for category in CATEGORIES}
+    warnings = []
+    for golden in cases:
+        categories[golden.case.category][golden.case.criticality] += 1
+        if not any(check.required for check in golden.checks) and not thresholds.min_score_of(golden.case):
+            warnings.append(f"{golden.place}: '{golden.case.id}' cannot fail. Require a check, or set 'min_score'.")
+    if empty := [category for category, tiers in categories.items() if not any(tiers.values())]:
+        warnings.append(f"There is no case in: {', '.join(empty)}.")
+    known_failures = sum(bool(golden.case.known_failure) for golden in cases)
+    return Coverage(len(cases), sum(len(golden.checks) for golden in cases), known_failures, categories, warnings)
+
+
+def describe(coverage: Coverage) -> str:
+    totals = f"{count(coverage.cases, 'case')}, {count(coverage.checks, 'check')}"
+    rows = [("Category", "cases", *TIERS)]
+    rows += [(name, *map(str, (sum(tiers.values()), *tiers.values()))) for name, tiers in coverage.categories.items()]
+    table = [f"{name:<15}" + "".join(f"{cell:>10}" for cell in cells) for name, *cells in rows]
+    warnings = [f"warning: {warning}" for warning in coverage.warnings]
+    return "\n".join([f"Valid: {totals}, {count(coverage.known_failures, 'known failure')}.", "", *table, *warnings])

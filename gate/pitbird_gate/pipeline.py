@@ -1,0 +1,58 @@
+"""A gate run, from the plan to the record."""
+
+import asyncio
+import signal
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from pitbird.providers.cache import Cache
+from pitbird.providers.client import Client
+from pitbird.providers.limits import Budget, Pacer
+from pitbird.providers.session import Progress, Session
+from pitbird_gate.assemble import assemble
+from pitbird_gate.decide import policy
+from pitbird_gate.plan import Plan
+from pitbird_gate.record import Record
+from pitbird_gate.runner import Runner
+
+
+@asynccontextmanager
+async def open_session(
+    clients: list[Client], budget: Budget, concurrency: int, use_cache: bool, progress: Progress
+) -> AsyncIterator[Session]:
+    """A session that a signal or the deadline stops in good order, so that the reports are still written."""
+    session = Session(Cache.default() if use_cache else Cache(None), budget, concurrency, progress)
+    pacers: dict[object, Pacer] = {}
+    for client in clients:  # arms on one service share its rate limit
+        config = client.app.config
+        service = (config.provider, client.endpoint, config.model, config.requests_per_minute)
+        client.pacer = pacers.setdefault(service, client.pacer)
+    loop = asyncio.get_running_loop()
+
+    def interrupt(number: signal.Signals) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+        session.stop("The run was interrupted. Run it again to go on from the cache")
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(NotImplementedError, RuntimeError):
+            loop.add_signal_handler(number, interrupt, number)
+    if budget.time:
+        reason = f"The budget of {budget.time:g}s is spent. Raise 'budget', or run again to go on from the cache"
+        loop.call_later(budget.time, session.stop, reason)
+    try:
+        yield session
+    finally:
+        await asyncio.gather(*(client.provider.close() for client in clients), return_exceptions=True)
+        session.cache.close()
+
+
+async def run_gate(plan: Plan, concurrency: int | None, use_cache: bool, progress: Progress) -> Record:
+    config, started = plan.gate.config, time.monotonic()
+    async with open_session(
+        plan.clients, config.budget, concurrency or config.concurrency, use_cache, progress
+    ) as session:
+        runner = Runner(plan, session)
+        await runner.start()
+        findings = await runner.follow(policy.decide(plan.setup(), runner.ledger))
+        return assemble(runner, findings, round(time.monotonic() - started, 3))

@@ -1,0 +1,199 @@
+"""Loads and checks everything that a run needs, before any model is called."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pitbird.domain.app import slot_values
+from pitbird.domain.wording import count, some
+from pitbird.errors import Problems, did_you_mean
+from pitbird.loading.app import App, load_app
+from pitbird.loading.source import Source
+from pitbird.providers.client import Client
+from pitbird_gate.baseline import Baseline, find_baseline
+from pitbird_gate.config import Gate, GateConfig, load_gate
+from pitbird_gate.decide.evidence import BaselineKind, CaseFacts, Scope, Setup, exact
+from pitbird_gate.decide.findings import Finding
+from pitbird_gate.golden import guard
+from pitbird_gate.golden.load import GoldenCase, load_golden
+from pitbird_gate.record import Invocation, Trial
+from pitbird_gate.selection import select
+
+_RULES = ("mode", "thresholds")
+
+
+@dataclass
+class Plan:
+    invocation: Invocation
+    gate: Gate
+    rules: GateConfig
+    """The config whose thresholds and mode apply: the baseline ref's, when it has one."""
+    cases: list[GoldenCase]
+    candidate: Client
+    baseline: Baseline
+    baseline_client: Client | None
+    stored: dict[str, list[Trial]] = field(default_factory=dict)
+    """A stored run's samples, for the cases that still ask the same."""
+    unpaired: set[str] = field(default_factory=set)
+    findings: list[Finding] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    @property
+    def partial(self) -> bool:
+        return bool(self.invocation.only) or self.invocation.limit is not None
+
+    @property
+    def clients(self) -> list[Client]:
+        return [client for client in (self.candidate, self.baseline_client) if client]
+
+    def setup(self) -> Setup:
+        cases, limits = [golden.case for golden in self.cases], self.rules.thresholds
+        counted = tuple(index for index, case in enumerate(cases) if not case.known_failure)
+        scopes = [Scope(None, counted, exact(limits.min_pass_rate), exact(limits.max_drop))]
+        for name, own in limits.slices.items():
+            members = tuple(index for index in counted if name in cases[index].slices())
+            if members and (own.min_pass_rate, own.max_drop) != (None, None):
+                scopes.append(Scope(name, members, exact(own.min_pass_rate), exact(own.max_drop)))
+        facts = (
+            CaseFacts(case.id, case.criticality == "critical", case.id not in self.unpaired, bool(case.known_failure))
+            for case in cases
+        )
+        live, stored = self.baseline_client, self.baseline.stored
+        varies = any(not client.provider.deterministic for client in self.clients)
+        varies |= bool(stored and stored.candidate and stored.candidate.varies)
+        kind: BaselineKind = "stored" if stored or (live and live.replays) else "live" if live else "none"
+        return Setup(tuple(facts), tuple(scopes), kind, varies, self.invocation.samples)
+
+
+def make_plan(invocation: Invocation, scratch: Path) -> Plan:
+    """Raises one InputError with every problem found. `scratch` must outlive the plan."""
+    gate, problems = load_gate(Source.at(invocation.config)), Problems()
+    cases = load_golden(gate, problems)
+    if not problems.found:
+        _check_slices(gate, cases, problems)
+    candidate, baseline, baseline_client = None, Baseline(), None
+    with problems.gather():
+        source = gate.file("app") if invocation.candidate is None else Source.at(invocation.candidate)
+        candidate = Client(load_app(source), "candidate")
+        _check_variables(candidate.app, cases, problems)
+    with problems.gather():
+        baseline = find_baseline(invocation.baseline, gate, scratch)
+        baseline_client = Client(baseline.app, "baseline") if baseline.app else None
+    problems.raise_any()
+    assert candidate
+    plan = Plan(invocation, gate, (baseline.gate or gate).config, cases, candidate, baseline, baseline_client)
+    plan.notices += baseline.notices
+    if baseline.gate:
+        _hold_to_ref(plan, problems)
+    plan.cases = select(plan.cases, invocation.only, invocation.limit, problems)
+    if plan.cases and all(golden.case.known_failure for golden in plan.cases):
+        problems.add(gate.place("golden_set"), "every case is a known failure", "Add or select one that counts.")
+    _pair(plan, problems)
+    _check_budget(plan, problems)
+    problems.raise_any()
+    return plan
+
+
+def connect(plan: Plan, baseline_url: str | None = None) -> None:
+    """Read URLs and keys from the environment."""
+    problems = Problems()
+    if baseline_url and plan.baseline_client:
+        app = plan.baseline_client.app.with_settings(base_url=baseline_url, base_url_env=None)
+        plan.baseline_client = Client(app, "baseline")
+    for client in plan.clients:
+        with problems.gather():
+            client.connect()
+    problems.raise_any()
+    new, old = plan.candidate, plan.baseline_client
+    if not (old and new.app.config.provider == old.app.config.provider == "http"):
+        return
+    if (new.endpoint or "").rstrip("/") == (old.endpoint or "").rstrip("/"):
+        fix = "Serve the baseline on a URL of its own and pass --baseline-url, or compare with a stored run.json."
+        if new.app.fingerprint != old.app.fingerprint:
+            raise new.app.refuse("provider", "the candidate and the baseline are two releases on one URL", fix)
+        if new.app.opaque:
+            plan.notices.append(f"Both arms call one URL, so only the absolute thresholds can see a change. {fix}")
+
+
+def _check_slices(gate: Gate, cases: list[GoldenCase], problems: Problems) -> None:
+    present = {name for golden in cases for name in golden.case.slices()}
+    for name in gate.config.thresholds.slices:
+        if name not in present:
+            place = gate.place("thresholds", "slices", name)
+            problems.add(place, f"the slice '{name}' matches no case", did_you_mean(name, present))
+
+
+def _lacking(app: App, cases: list[GoldenCase]) -> list[tuple[GoldenCase, str]]:
+    """The cases that this app cannot be asked, each with what it lacks."""
+    needed, config = app.config.variables(), app.config
+    needs_input = config.prompt_template is None and config.provider not in ("http", "python", "recorded")
+    found = []
+    for golden in cases:
+        case = golden.case
+        if needed and (missing := needed - slot_values(case.conversation(), case.vars, case.passages()).keys()):
+            found.append((golden, f"the variable '{min(missing)}'"))
+        elif needs_input and case.input is None and not case.messages:
+            found.append((golden, "an 'input'"))
+    return found
+
+
+def _check_variables(app: App, cases: list[GoldenCase], problems: Problems) -> None:
+    for golden, what in _lacking(app, cases):
+        fix = r"Add it to the case's 'vars', or write \{{ in the prompt for plain braces."
+        fix = fix if "variable" in what else "Add it, or give the app a 'prompt_template'."
+        problems.add(golden.place, f"the case '{golden.case.id}' lacks {what}, which {app.source.name} needs", fix)
+
+
+def _hold_to_ref(plan: Plan, problems: Problems) -> None:
+    assert plan.baseline.gate
+    there = plan.baseline.gate.source.name
+    if changed := [key for key in _RULES if getattr(plan.rules, key) != getattr(plan.gate.config, key)]:
+        plan.notices.append(f"This change edits '{', '.join(changed)}'. Until it is merged, {there} applies.")
+    plan.cases = guard.hold_to(plan.baseline.cases, plan.cases, plan.rules.thresholds)
+    _check_variables(plan.candidate.app, [golden for golden in plan.cases if golden.note == guard.REMOVED], problems)
+
+    def noted(what: str) -> list[str]:
+        return [golden.case.id for golden in plan.cases if what in golden.note]
+
+    if edited := noted(guard.EDITED):
+        message = f"This change edits {count(len(edited), 'case')}, and is judged by its own edit: {some(edited)}."
+        plan.findings.append(Finding("edited_cases", "warn", message, cases=tuple(edited)))
+    for what, verb in ((guard.REMOVED, "removes"), (guard.WEAKENED, "downgrades or excuses")):
+        if ids := noted(what):
+            plan.notices.append(f"This change {verb} {count(len(ids), 'case')}, counted here as before: {some(ids)}.")
+
+
+def _pair(plan: Plan, problems: Problems) -> None:
+    """Work out which cases have a baseline."""
+    ids, baseline = {golden.case.id for golden in plan.cases}, plan.baseline
+    if baseline.stored:
+        requests = {golden.case.id: golden.request_digest for golden in plan.cases}
+        same = (case for case in baseline.stored.cases if requests.get(case.id) == case.request)
+        plan.stored = {case.id: case.candidate.trials for case in same if case.candidate.trials}
+        plan.unpaired = ids - plan.stored.keys()
+    elif not plan.baseline_client:
+        plan.unpaired = ids
+        return
+    elif baseline.commit:
+        plan.unpaired = {golden.case.id for golden, _ in _lacking(plan.baseline_client.app, plan.cases)}
+        if baseline.gate and plan.baseline_client.replays:
+            plan.unpaired |= ids - {golden.case.id for golden in baseline.cases}
+    else:
+        _check_variables(plan.baseline_client.app, plan.cases, problems)
+    if ids and plan.unpaired == ids and baseline.stored:
+        problems.add(None, f"{baseline.name} answers none of these cases", "Store a run of this golden set.")
+    elif plan.unpaired:
+        names = sorted(plan.unpaired)
+        message = f"The baseline has no answer to {count(len(names), 'case')}, left out of the drop: {some(names)}."
+        if baseline.stored:
+            plan.findings.append(Finding("no_baseline", "warn", message, cases=tuple(names)))
+        else:
+            plan.notices.append(message)
+
+
+def _check_budget(plan: Plan, problems: Problems) -> None:
+    for client in plan.clients if plan.gate.config.budget.cost else ():
+        app = client.app
+        if app.config.price is None and app.source.snapshot:  # the change that sets the budget also sets the price
+            app = client.app = app.with_settings(price=plan.candidate.app.config.price)
+        if app.config.price is None and app.config.provider == "openai":
+            problems.add(app.place("provider"), "a budget in money needs this app's 'price'", "Add it.")

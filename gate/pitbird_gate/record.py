@@ -1,0 +1,195 @@
+"""The run record, `run.json`. Everything after it needs no model.
+
+Fields are only ever added, each with a default, so that every earlier record still opens.
+"""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import orjson
+
+from pitbird import secrets
+from pitbird.domain.chat import Reply
+from pitbird.domain.score import CheckResult
+from pitbird.errors import EXIT_BLOCK, EXIT_OK, EXIT_UNDECIDED, Place, bad_input
+from pitbird.loading.text import read_bytes
+from pitbird.stats.intervals import Interval
+from pitbird_gate.decide.change import Change
+from pitbird_gate.decide.evidence import Phase
+from pitbird_gate.decide.findings import Finding, Verdict
+
+FORMAT = 1
+MAX_RECORD_BYTES = 2048 * 2**20
+
+
+@dataclass(slots=True)
+class Trial:
+    """One sample of one case on one arm."""
+
+    phase: Phase
+    passed: bool | None
+    reply: Reply | None = None
+    checks: list[CheckResult] = field(default_factory=list)
+    error: str = ""
+
+
+@dataclass(slots=True)
+class ArmResult:
+    score: float | None = None
+    passes: int = 0
+    samples: int = 0
+    trials: list[Trial] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class CaseResult:
+    id: str
+    change: Change
+    baseline: ArmResult | None = None
+    candidate: ArmResult = field(default_factory=ArmResult)
+    delta: float | None = None
+    category: str = "nominal"
+    criticality: str = "normal"
+    tags: list[str] = field(default_factory=list)
+    input: str = ""
+    reference: str | None = None
+    min_score: float = 0.0
+    known_failure: str | None = None
+    note: str = ""
+    file: str = ""
+    line: int | None = None
+    request: str = ""
+    """A hash of what was asked, which says whether a stored reply answers today's case."""
+
+
+@dataclass(slots=True)
+class Rates:
+    pass_rate: float | None = None
+    interval: Interval | None = None
+    score: float | None = None
+    cases: int = 0
+
+
+@dataclass(slots=True)
+class ArmSummary(Rates):
+    latency_p50: float | None = None
+    latency_p95: float | None = None
+    output_tokens: float | None = None
+    cost: float | None = None
+    """Like the tokens, the mean for one reply."""
+
+
+@dataclass(slots=True)
+class Difference:
+    """Candidate minus baseline, on the cases that have both."""
+
+    pass_rate: float
+    interval: Interval
+    score: float
+    score_interval: Interval
+    cases: int
+    fell: int
+    rose: int
+    p_value: float
+    """McNemar's exact test, one-sided: would more cases fall than rise on others like these?"""
+
+
+@dataclass(slots=True)
+class SliceSummary:
+    name: str
+    candidate: Rates
+    baseline: Rates | None = None
+    change: Difference | None = None
+
+
+@dataclass(slots=True)
+class Summary:
+    baseline: ArmSummary | None = None
+    candidate: ArmSummary = field(default_factory=ArmSummary)
+    change: Difference | None = None
+    calls: int = 0
+    cached: int = 0
+    cost: float = 0.0
+    seconds: float = 0.0
+    slices: list[SliceSummary] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Release:
+    source: str
+    fingerprint: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    varies: bool = True
+    opaque: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """What the user asked for, as typed."""
+
+    config: str = ""
+    candidate: str | None = None
+    baseline: str | None = None
+    samples: int | None = None
+    only: tuple[str, ...] = ()
+    limit: int | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Record:
+    format: int
+    verdict: Verdict
+    findings: list[Finding]
+    notices: list[str] = field(default_factory=list)
+    summary: Summary
+    name: str | None = None
+    mode: Literal["enforce", "report"] = "enforce"
+    method: str = ""
+    partial: bool = False
+    created: str = ""
+    pitbird: str = ""
+    invocation: Invocation = field(default_factory=Invocation)
+    thresholds: dict[str, Any] = field(default_factory=dict)
+    candidate: Release | None = None
+    baseline: Release | None = None
+    baseline_commit: str | None = None
+    cases: list[CaseResult]
+
+    @property
+    def exit_code(self) -> int:
+        if self.verdict == "error":
+            return EXIT_UNDECIDED
+        return EXIT_BLOCK if self.verdict == "block" and self.mode == "enforce" else EXIT_OK
+
+
+def without_keys(record: Record) -> tuple[Record, bytes]:
+    """The record with every key masked, and its JSON. All reports are made from this one."""
+    document = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+    if not secrets.holds_key(document):
+        return record, document
+    document = orjson.dumps(secrets.redact_data(orjson.loads(document)), option=orjson.OPT_APPEND_NEWLINE)
+    return _parse(document, "run.json"), document
+
+
+def read_record(path: Path) -> Record:
+    return _parse(read_bytes(path, str(path), MAX_RECORD_BYTES).removeprefix(b"\xef\xbb\xbf"), str(path))
+
+
+def _parse(document: bytes, name: str) -> Record:
+    from pydantic import TypeAdapter, ValidationError
+
+    fix = "Name the run.json that 'pitbird gate run' wrote."
+    try:
+        data = orjson.loads(document)
+    except orjson.JSONDecodeError as error:
+        raise bad_input(Place(name, error.lineno), f"not a whole run record: {error.msg}", fix) from None
+    if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
+        raise bad_input(Place(name), f"it has format {data['format']}, and this Pitbird reads {FORMAT}", "Upgrade it.")
+    try:
+        return TypeAdapter(Record).validate_python(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise bad_input(Place(name), f"not a run record ({where}: {first['msg']})", fix) from None

@@ -1,0 +1,81 @@
+"""The report for a terminal or a CI log."""
+
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from pitbird.console import visible
+from pitbird.secrets import excerpt
+from pitbird_gate.report.cases import TITLES, CaseView, Group, output_of
+from pitbird_gate.report.view import View, change_text, rate_text
+
+_COLOURS = {"pass": "green", "warn": "yellow", "block": "red", "error": "magenta"}
+_IN_FULL: dict[Group, int] = {"regressed": 10, "error": 3, "failing": 3}
+_MOST_NAMED = 60
+_MOST_SLICES = 6
+
+
+class _Printer:
+    """Prints text as text: nothing is read as markup, and the terminal does its own wrapping."""
+
+    def __init__(self, to_stderr: bool) -> None:
+        self.console = Console(stderr=to_stderr, soft_wrap=True, highlight=False, emoji=False)
+
+    def line(self, *parts: str | tuple[str, str]) -> None:
+        styled = [(part, "") if isinstance(part, str) else part for part in parts]
+        self.console.print(Text.assemble(*((visible(text).replace("\n", " "), style) for text, style in styled)))
+
+
+def show(view: View, folder: Path | None, to_stderr: bool = False) -> None:
+    out, record = _Printer(to_stderr), view.record
+    colour = _COLOURS[record.verdict]
+    out.line((view.title.upper(), f"bold {colour}"), (f"  {record.name}" if record.name else "", "dim"))
+    out.line((view.reason, "bold"))
+    out.line(view.rate_line)
+    for finding in record.findings[1:]:
+        out.line((f"{finding.status}: ", _COLOURS[finding.status]), finding.message)
+    for notice in record.notices:
+        out.line(("note: ", "cyan"), notice)
+    stopped = any(finding.rule == "stopped" for finding in record.findings)
+    for group, cases in view.groups.items():
+        if group != "passing" and not stopped:
+            _group(out, group, cases)
+    if view.moved_slices and not stopped:
+        _slices(out, view)
+    out.line()
+    if view.sureness:
+        out.line((view.sureness, "dim"))
+    out.line((f"{view.counts}. {view.spending}".removeprefix(". "), "dim"))
+    if folder:
+        out.line("Report: ", (str(folder / "report.html"), "underline"))
+
+
+def _group(out: _Printer, group: Group, cases: list[CaseView]) -> None:
+    out.line()
+    out.line((f"{TITLES[group]} ({len(cases):,})", "bold"))
+    in_full = _IN_FULL.get(group, 0)
+    for view in cases[:in_full]:
+        marks = f"  [{', '.join(view.marks)}]" if view.marks else ""
+        out.line("  - ", (view.case.id, "bold"), (marks, "red"), f"  score {view.scores}, passes {view.tallies}")
+        for reason in view.reasons[:3]:
+            out.line("      ", (excerpt(reason, 300), "yellow"))
+        for arm, trial in zip(("baseline ", "candidate"), view.shown, strict=True):
+            if trial and trial.reply:
+                out.line((f"      {arm}  ", "dim"), excerpt(output_of(trial), 200))
+    if rest := cases[in_full:]:
+        names = ", ".join(f"{view.case.id} ({view.tallies})" for view in rest[:_MOST_NAMED])
+        more = f" and {len(rest) - _MOST_NAMED:,} more" if len(rest) > _MOST_NAMED else ""
+        out.line("  - ", "also " if in_full else "", names, more)
+
+
+def _slices(out: _Printer, view: View) -> None:
+    slices = view.moved_slices[:_MOST_SLICES]
+    width = max(len(summary.name) for summary in slices)
+    out.line()
+    out.line(("Slices", "bold"))
+    for summary in slices:
+        before = f"{rate_text(summary.baseline):>6} → " if summary.baseline else ""
+        change = f"  {change_text(summary.change)}" if summary.change else ""
+        rates = f"{before}{rate_text(summary.candidate):>6} of {summary.candidate.cases:<4,}"
+        out.line(f"  {summary.name:<{width}}  {rates}{change}".rstrip())
