@@ -1,0 +1,44 @@
+# Every target sets up what it needs in .venv, with the versions in constraints.txt.
+PYTHON ?= python3
+BIN := .venv/bin
+EXTRAS := local,xlsx
+DEMO := .pitbird/demo
+
+.PHONY: demo test lint verify bench lock
+
+demo: .venv/.product ## Block a bad prompt edit, then pass the unchanged config, on a real local model.
+	@echo "== 1 of 2: the prompt edit in configs/candidate.yaml, which must be blocked"
+	$(BIN)/pitbird gate run --candidate configs/candidate.yaml --baseline configs/app.yaml --out $(DEMO)/candidate; test $$? -eq 1
+	@echo; echo "== 2 of 2: the unchanged config, which must pass"
+	$(BIN)/pitbird gate run --baseline configs/app.yaml --out $(DEMO)/unchanged
+
+test: .venv/.dev ## The test suite.
+	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+lint: .venv/.dev ## Style, types and import directions.
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+verify: .venv/.dev ## The tests that are too slow for CI. See docs/development.md for the programs they need.
+	CI=true $(BIN)/pytest -q -m verify
+
+bench: .venv/.dev ## The figures in docs/measurements.md.
+	$(BIN)/python benchmarks/local_generation.py
+
+lock: ## Pin everything anew. Only torch keeps its version: change that by hand.
+	rm -rf .venv && $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q --upgrade pip
+	$(BIN)/python -m pip install -q $$(grep '^torch==' constraints.txt) -e '.[$(EXTRAS)]' --group dev
+	$(BIN)/python -m pip freeze --all --exclude-editable | sed 's/+cpu$$//' > constraints.txt
+
+.venv/.product: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Pitbird needs Python 3.11 or later: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -c constraints.txt pip
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[local]'
+	touch $@
+
+.venv/.dev: .venv/.product
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[$(EXTRAS)]' --group dev
+	touch $@

@@ -1,0 +1,48 @@
+import pytest
+
+from tests.support import ollama
+from tests.support.project import cases
+
+pytestmark = pytest.mark.verify
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    with ollama.serving(tmp_path_factory.mktemp("ollama")) as base_url:
+        yield base_url
+
+
+def test_the_starter_blocks_its_bad_candidate(project, url):
+    project.cli("init", "--base-url", url, "--model", ollama.MODEL)
+    chosen = ["--only", "tag:warranty", "--only", "free-shipping-minimum", "--concurrency", 1]
+    run = project.run("--candidate", "configs/candidate.yaml", "--baseline", "configs/app.yaml", *chosen)
+    assert run.code == 1, run.out
+    assert "lamp-warranty" in run.changed("regressed")
+    assert run.record["summary"]["candidate"]["output_tokens"] > 0
+
+
+def test_structured_output_and_a_cut_reply(project, url):
+    schema = {
+        "type": "object",
+        "required": ["days"],
+        "properties": {"days": {"enum": [45]}},
+        "additionalProperties": False,
+    }
+    params = {
+        "temperature": 0,
+        "response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": schema}},
+    }
+    app = {"provider": "openai", "model": ollama.MODEL, "base_url": url}
+    project.gate(cases(1, {"json_schema": schema}))
+    project.write("configs/app.yaml", app | {"params": params})
+    assert project.once().verdict == "pass"
+    project.write("configs/app.yaml", app | {"params": params | {"max_tokens": 2}})
+    assert project.once().trial()["reply"]["truncated"]
+
+
+def test_an_unknown_model_is_exit_3(project, url):
+    project.write("configs/app.yaml", {"provider": "openai", "model": "absent", "base_url": url})
+    project.gate(cases(50))
+    run = project.run()
+    assert run.code == 3
+    assert "not found" in run.out
