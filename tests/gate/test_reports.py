@@ -12,28 +12,6 @@ from tests.support.project import cases
 
 OUR_TAGS = {"h3", "h4", "p", "strong", "br", "ul", "li", "details", "summary", "code", "pre", "b", "sub"}
 OUR_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
-    *[
-        "h3",
-        "h4",
-        "p",
-        "strong",
-        "br",
-        "ul",
-        "li",
-        "details",
-        "summary",
-        "code",
-        "pre",
-        "b",
-        "table",
-        "thead",
-        "tbody",
-        "tr",
-        "th",
-        "td",
-        "sub",
-    ]
-}
 
 
 def live_text(page):
