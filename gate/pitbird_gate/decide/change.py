@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from pitbird.stats.paired import fisher
+from pitbird.stats.sequential import paired_evidence
+from pitbird_gate.decide.confirm import NAMED
 from pitbird_gate.decide.evidence import Outcome, standing, tally
 
 Change = Literal["regressed", "improved", "unchanged", "flaky", "new", "error"]
@@ -30,4 +32,7 @@ def _standing(outcomes: Sequence[Outcome]) -> list[Outcome]:
 
 def _falls(first: Sequence[Outcome], second: Sequence[Outcome]) -> bool:
     """Whether the case's own test confirms that it passes less often on the second arm."""
+    pairs = list(zip(*([o.passed for o in arm if o.phase == "confirm"] for arm in (first, second)), strict=False))
+    if paired_evidence(pairs.count((True, False)), pairs.count((False, True))) >= NAMED:
+        return True
     return fisher(*(tally(o for o in arm if o.phase == "screen") for arm in (first, second))) <= CASE_ALPHA

@@ -10,6 +10,7 @@ from pitbird_gate.decide.evidence import Scope
 
 Status = Literal["warn", "block", "error"]
 Verdict = Literal["pass", "warn", "block", "error"]
+WITHIN_NOISE = ", but that is within the noise of sampling"
 _WORST_FIRST: tuple[Status, ...] = ("error", "block", "warn")
 
 
@@ -28,6 +29,15 @@ def worst_first(findings: Sequence[Finding]) -> list[Finding]:
 
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
     return worst_first(findings)[0].status if findings else "pass"
+
+
+def blocks(findings: Sequence[Finding]) -> bool:
+    return any(finding.status == "block" for finding in findings)
+
+
+def within_thresholds(ids: Sequence[str]) -> Finding:
+    named = f": {some(ids)}" if ids else ""
+    return Finding("regression", "warn", f"A regression is confirmed, within the thresholds{named}.", cases=tuple(ids))
 
 
 def rate_of(scope: Scope) -> str:

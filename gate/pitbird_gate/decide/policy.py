@@ -1,25 +1,27 @@
-"""Chooses the method that suits a run, and runs it."""
+"""Chooses the method that suits a run, and runs it. docs/verdicts.md gives each method and its error rates."""
 
 from typing import Literal
 
-from pitbird_gate.decide import direct, repeats
+from pitbird_gate.decide import adaptive, direct, repeats, stored
 from pitbird_gate.decide.evidence import BASELINE, CANDIDATE, Draw, Ledger, Setup, Step
-from pitbird_gate.decide.findings import Finding
+from pitbird_gate.decide.findings import Finding, blocks
 from pitbird_gate.decide.missing import about_errors
 
-Method = Literal["exact", "one_sample", "repeats"]
+Method = Literal["exact", "one_sample", "repeats", "adaptive", "stored"]
 
 
 def method_of(setup: Setup) -> Method:
     if not setup.varies:
         return "exact"
-    return "one_sample" if (setup.samples or 1) == 1 else "repeats"
+    if setup.samples:
+        return "one_sample" if setup.samples == 1 else "repeats"
+    return "stored" if setup.baseline == "stored" else "adaptive"
 
 
 def screen(setup: Setup, ledger: Ledger, cases: list[int]) -> Step[None]:
     """The samples that a case needs whatever the others do."""
     method = method_of(setup)
-    samples = setup.samples or 1 if method == "repeats" else 1
+    samples = {"repeats": setup.samples or 1, "stored": stored.SAMPLES}.get(method, 1)
     draws = []
     for case in cases:
         if setup.cases[case].paired and not ledger.of(case, BASELINE):
@@ -29,11 +31,22 @@ def screen(setup: Setup, ledger: Ledger, cases: list[int]) -> Step[None]:
         # Also for a case whose stored baseline has an error, since the floor needs its candidate.
         for draw, passed in zip(draws, (yield draws), strict=True):
             ledger.add(draw, passed)
+    counted = [case for case in cases if not setup.cases[case].known_failure]
     if method == "exact":
-        yield from direct.alone_again(setup, ledger, [case for case in cases if not setup.cases[case].known_failure])
+        yield from direct.alone_again(setup, ledger, counted)
+    elif method == "adaptive":
+        yield from adaptive.probe(setup, ledger, counted)
 
 
 def decide(setup: Setup, ledger: Ledger) -> Step[list[Finding]]:
     yield from screen(setup, ledger, list(range(len(setup.cases))))
-    findings = repeats.decide(setup, ledger) if method_of(setup) == "repeats" else direct.decide(setup, ledger)
-    return findings + about_errors(setup, ledger, any(finding.status == "block" for finding in findings))
+    match method_of(setup):
+        case "adaptive":
+            findings = yield from adaptive.decide(setup, ledger)
+        case "stored":
+            findings = yield from stored.decide(setup, ledger)
+        case "repeats":
+            findings = repeats.decide(setup, ledger)
+        case _:
+            findings = direct.decide(setup, ledger)
+    return findings + about_errors(setup, ledger, blocks(findings))

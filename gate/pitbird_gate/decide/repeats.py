@@ -2,19 +2,18 @@
 
 from pitbird.stats.paired import fisher, mantel_haenszel
 from pitbird_gate.decide.evidence import BASELINE, CANDIDATE, Ledger, Scope, Setup
-from pitbird_gate.decide.findings import Finding, critical, dropped, under_floor
+from pitbird_gate.decide.findings import WITHIN_NOISE, Finding, critical, dropped, under_floor
 from pitbird_gate.decide.rates import estimate, paired
 
 DROP_ALPHA = 0.01
 CRITICAL_ALPHA = 0.05
 FLOOR_ERRORS = 3
 """How many standard errors under the floor a rate must be to block."""
-WITHIN_NOISE = ", but that is within the noise of sampling"
 
 
 def decide(setup: Setup, ledger: Ledger) -> list[Finding]:
     broken = [case for case in ledger.valid(setup.critical) if not ledger.fair(case, CANDIDATE).passes]
-    findings = critical(setup.ids(broken), "failed every sample", rule="critical")
+    findings = critical(setup.ids(broken), "failed every sample")
     findings += critical_drops(setup, ledger, broken)
     for scope in setup.scopes:
         findings += tested_drop(setup, ledger, scope, or_warn=True) + tested_floor(ledger, scope)

@@ -16,6 +16,11 @@ _VERDICTS = {"pass": "Passed", "warn": "Passed with warnings", "block": "Blocked
 _SURENESS = {
     "exact": "These outputs cannot vary, so one sample of each case is the fact.",
     "one_sample": "This rests on one sample of each case, and the outputs can vary: a second run may differ.",
+    "adaptive": "Every case that looked worse was sampled again on both arms, and only what fresh samples confirm "
+    "blocks. Chance alone blames an unchanged config in at most 1.5% of runs (slice thresholds add up to 1%).",
+    "adaptive, no baseline": "Failures were sampled again, and only what fresh samples confirm blocks.",
+    "stored": "The baseline is stored and cannot be sampled again, so every case got five samples, and only a change "
+    "beyond their noise blocks. A critical case that fails only now and then is rarely caught this way.",
     "repeats": "Every case was sampled several times, and only a change beyond the noise of sampling blocks.",
 }
 
@@ -92,7 +97,8 @@ class View:
         record, change = self.record, self.record.summary.change
         if record.verdict == "error":
             return ""
-        sentences = [_SURENESS.get(record.method, "")]
+        alone = "" if record.summary.baseline else ", no baseline"
+        sentences = [_SURENESS.get(f"{record.method}{alone}") or _SURENESS.get(record.method, "")]
         if change and (change.fell or change.rose):
             general = change.p_value < 0.05
             outlook = "would likely show on other cases like these" if general else "is not shown beyond this set"
