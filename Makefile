@@ -1,7 +1,7 @@
 # Every target sets up what it needs in .venv, with the versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := local,xlsx
+EXTRAS := local,gemini,spanish,xlsx
 DEMO := .pitbird/demo
 
 .PHONY: demo test lint verify bench lock
@@ -25,7 +25,8 @@ verify: .venv/.dev ## The tests that are too slow for CI. See docs/development.m
 	CI=true $(BIN)/pytest -q -m verify
 
 bench: .venv/.dev ## The figures in docs/measurements.md.
-	$(BIN)/python benchmarks/local_generation.py
+	$(BIN)/python -m benchmarks.gate_verdicts
+	$(BIN)/python -m benchmarks.local_generation
 
 lock: ## Pin everything anew. Only torch keeps its version: change that by hand.
 	rm -rf .venv && $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q --upgrade pip

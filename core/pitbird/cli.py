@@ -35,6 +35,8 @@ class _Root(click.Group):
         except PitbirdError as error:
             _show(error)
             ctx.exit(error.exit_code)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader left, as `head` does
         except (KeyboardInterrupt, click.Abort):
             note("error: interrupted")
         except Exception as error:

@@ -11,9 +11,14 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u20
 _CI_COMMAND = re.compile(r":(?=:[\w-]+(?: [^\n]{0,1000}?)?::)|(?<!\S):(?=:)|#(?=#(?:vso|teamcity)?\[)")
 
 
+def printable(text: str) -> str:
+    """`text` with control characters spelt out."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
 def visible(text: str) -> str:
-    """`text` with control characters spelt out, and with what a CI runner would take for a command broken up."""
-    text = _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+    """Printable, and with what a CI runner would take for a command broken up."""
+    text = printable(text)
     return _CI_COMMAND.sub(r"\g<0> ", text) if "::" in text or "##" in text else text
 
 

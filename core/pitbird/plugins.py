@@ -1,16 +1,18 @@
 """Finds code that is not part of the base install: plug-ins, users' files and optional extras."""
 
-import hashlib
 import importlib
 import importlib.util
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from pitbird.code import local_code
 from pitbird.errors import bad_input
+
+_imported: dict[tuple[object, ...], ModuleType] = {}
 
 
 def require(module: str, extra: str, purpose: str) -> None:
@@ -31,46 +33,48 @@ def entry_points(group: str) -> dict[str, str]:
     return {entry.name: entry.value for entry in metadata.entry_points(group=group)}
 
 
-def source_file(reference: str, folder: Path) -> Path | None:
-    """The file below `folder` that `file.py:object` or `module:object` names, if there is one."""
-    module = reference.rpartition(":")[0]
-    stem = module.replace(".", "/")
-    names = [module] if module.endswith(".py") else [f"{stem}.py", f"{stem}/__init__.py"]
-    return next((folder / name for name in names if (folder / name).is_file()), None)
-
-
-def load_object(reference: str, folder: Path | None = None) -> Any:
-    """Import `module:object` or `file.py:object`, looking in `folder` first."""
+def load_object(reference: str, folders: Sequence[Path] = ()) -> Any:
+    """Import `module:object` or `file.py:object`, looking in `folders` first."""
     name, _, attribute = reference.rpartition(":")
     if not name or not attribute:
         raise ValueError("write it as module:name or file.py:name")
-    if folder and str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    file = source_file(reference, folder) if folder else None
-    if file and "." not in name.removesuffix(".py").rpartition("/")[2] and file.name != "__init__.py":
-        module = _import_file(file.resolve())
-    elif name.endswith(".py"):
+    code = local_code(reference, folders) if folders else {}
+    if name.endswith(".py") and not code:
         raise FileNotFoundError(f"there is no file {name}")
-    else:
-        module = importlib.import_module(name)
+    module = _import_local(name, code, folders) if code else importlib.import_module(name)
+    if not hasattr(module, attribute.partition(".")[0]):
+        raise AttributeError(f"{name} has no '{attribute}'")
     return reduce(getattr, attribute.split("."), module)
 
 
-def _import_file(path: Path) -> ModuleType:
-    # Named by its path: two folders may each hold a checks.py, and so may two commits.
-    name = f"{path.stem}_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec and spec.loader
-        if str(path.parent) not in sys.path:
-            sys.path.append(str(path.parent))
-        sys.modules[name] = importlib.util.module_from_spec(spec)
+def _import_local(name: str, code: dict[str, Path], folders: Sequence[Path]) -> ModuleType:
+    """Two folders may hold modules of one name, and so may two commits. Each gets its own."""
+    key = (name, *code.values())
+    if key not in _imported:
+        ours = {module.partition(".")[0] for module in code} - sys.stdlib_module_names - {"pitbird"}
+        others = {module: sys.modules.pop(module) for module in list(sys.modules) if module.partition(".")[0] in ours}
+        path, roots = list(sys.path), [*map(str, folders), *[str(code[""].parent)] * name.endswith(".py")]
+        sys.path[:0] = roots
+        importlib.invalidate_caches()
         try:
-            spec.loader.exec_module(sys.modules[name])
-        except BaseException:
-            del sys.modules[name]
+            _imported[key] = _import_file(code[""]) if name.endswith(".py") else importlib.import_module(name)
+        finally:
+            sys.path[:] = [*path, *(root for root in dict.fromkeys([*sys.path, *roots]) if root not in path)]
+            sys.modules.update(others)
+    return _imported[key]
+
+
+def _import_file(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"{path.stem}_{len(_imported)}", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except ImportError as error:
+        if "relative import" not in str(error):
             raise
-    return sys.modules[name]
+        raise ImportError(f"{path.name} is part of a package, so name it as package.module:name") from None
+    return module
 
 
 def argument_names(function: Callable[..., Any], offered: tuple[str, ...]) -> dict[str, str]:

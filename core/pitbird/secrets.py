@@ -2,14 +2,18 @@
 
 import os
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 MASK = "[redacted]"
 SHORTEST_KEY = 8  # shorter values are placeholders such as "ollama", and masking them would mangle ordinary text
-_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(^|_)((KEY|TOKEN|SECRET|PASSWORD)$|(API_?KEY|SECRET_KEY|ACCESS_TOKEN)(?!_(FILE|PATH|ENV)))", re.IGNORECASE
+)
 _named: set[str] = set()
+_masked: set[str] = set()
 
 
 def load_dotenv() -> None:
@@ -33,10 +37,16 @@ def read_key(variable: str) -> str | None:
     return os.environ.get(variable, "").strip() or None
 
 
+def mask(values: Iterable[str]) -> None:
+    """Treat these as keys too."""
+    _masked.update(values)
+    known.cache_clear()
+
+
 @cache
 def known() -> tuple[str, ...]:
     values = {value.strip() for name, value in os.environ.items() if name in _named or _SECRET_NAME.search(name)}
-    values |= {value.split()[-1] for value in values if value.lower().startswith(("bearer ", "basic "))}
+    values |= _masked | {value.split()[-1] for value in values if value.lower().startswith(("bearer ", "basic "))}
     return tuple(sorted((value for value in values if len(value) >= SHORTEST_KEY), key=len, reverse=True))
 
 
@@ -60,7 +70,7 @@ def redact_data(value: Any) -> Any:
     if isinstance(value, list):
         return [redact_data(item) for item in value]
     if isinstance(value, dict):
-        return {name: redact_data(item) for name, item in value.items()}
+        return {redact(name): redact_data(item) for name, item in value.items()}
     return value
 
 

@@ -27,6 +27,8 @@ def assemble(runner: Runner, findings: list[Finding], seconds: float) -> Record:
     ]
     if session.stopped:  # half a run supports no other claim
         findings = [Finding("stopped", "error", f"{session.stopped[0].upper()}{session.stopped[1:].rstrip('.')}.")]
+    else:
+        findings = [*findings, *_advice(cases)]
     record = new_record(plan, findings, cases)
     summary, spent = record.summary, session.spent
     summary.calls, summary.cached, summary.cost, summary.seconds = spent.calls, spent.cached, spent.cost, seconds
@@ -52,9 +54,21 @@ def new_record(plan: Plan, findings: list[Finding], cases: list[CaseResult]) -> 
         thresholds=plan.rules.thresholds.model_dump(mode="json"),
         candidate=_release(plan.candidate),
         baseline=stored.candidate if stored else _release(plan.baseline_client),
+        judge=_release(plan.judge.client if plan.judge else None),
         baseline_commit=plan.baseline.commit,
         cases=cases,
     )
+
+
+def _advice(cases: list[CaseResult]) -> list[Finding]:
+    """What a judge that cannot block would have failed."""
+    ids = [
+        case.id
+        for case in cases
+        if any(r.advisory and r.status == "fail" for trial in case.candidate.trials for r in trial.checks)
+    ]
+    message = f"The judge, which cannot block, fails {count(len(ids), 'case')}: {some(ids)}."
+    return [Finding("judge_advice", "warn", message, cases=tuple(ids))] if ids else []
 
 
 def _release(client: Client | None) -> Release | None:

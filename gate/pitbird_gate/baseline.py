@@ -9,6 +9,7 @@ from pitbird.loading.source import Source
 from pitbird.loading.text import read_bytes
 from pitbird_gate import git
 from pitbird_gate.config import Gate, load_gate
+from pitbird_gate.decide.findings import Finding
 from pitbird_gate.golden.load import GoldenCase, load_golden
 from pitbird_gate.record import MAX_RECORD_BYTES, Record, read_record
 
@@ -24,6 +25,7 @@ class Baseline:
     gate: Gate | None = None
     """The gate config at the ref, whose rules apply."""
     cases: list[GoldenCase] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
 
@@ -36,7 +38,12 @@ def find_baseline(spec: str | None, gate: Gate, scratch: Path) -> Baseline:
         return _at_ref(spec.removeprefix("git:"), gate, scratch)
     source = Source.at(spec)
     if source.path.suffix.lower() == ".json" and b'"verdict"' in read_bytes(source.path, source.name, MAX_RECORD_BYTES):
-        return Baseline(source.name, stored=read_record(Path(spec)))
+        stored = read_record(Path(spec))
+        if stored.verdict == "block" and stored.invocation.baseline == spec:
+            message = "it is a blocked run that took the place of its own baseline, so a second try would pass"
+            raise bad_input(source.place(), message, "Keep a good run.json outside --out, and name that.")
+        notices = [f"The baseline {source.name} is a run that was itself blocked."] * (stored.verdict == "block")
+        return Baseline(source.name, stored=stored, notices=notices)
     return Baseline(source.name, app=load_app(source))
 
 
@@ -44,9 +51,15 @@ def _at_ref(ref: str, gate: Gate, scratch: Path) -> Baseline:
     snapshot, commit = git.snapshot(gate.source.path.parent, ref, scratch)
     baseline, problems = Baseline(snapshot.label, commit=commit), Problems()
     config = Source(gate.source.logical, snapshot)
+    if not config.path.is_file():
+        config = Source(git.earlier_path(snapshot.root, commit, config.logical), snapshot)
     if config.path.is_file():
         baseline.gate = load_gate(config)
-        baseline.cases = load_golden(baseline.gate, problems)
+        # Refusing would also refuse the change that mends them.
+        baseline.cases = load_golden(baseline.gate, faults := Problems())
+        if faults.found:
+            message = f"The ref has invalid cases, to which this change cannot be held. The first: {faults.found[0]}"
+            baseline.findings.append(Finding("invalid_at_ref", "warn", message))
     else:
         baseline.notices.append(f"There is no {config.name}, so today's thresholds and cases apply as they are.")
     app = config.beside((baseline.gate or gate).config.app)

@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
+from pitbird.checks.reading import Models, locate
 from pitbird.domain.case import CATEGORIES, TIERS, Case, Tier, TierName, normal_name
 from pitbird.domain.values import Filled, Rate, Strict, Texts, label
 from pitbird.errors import Place, did_you_mean
+from pitbird.judging.calibration import CalibrationPolicy
 from pitbird.loading.app import existing
 from pitbird.loading.models import validate
 from pitbird.loading.nodes import line_of
@@ -63,12 +65,19 @@ class Thresholds(Strict):
 class GateConfig(Strict):
     """What the gate runs, and what blocks."""
 
-    name: str | None = Field(None, pattern=r"^\w[\w .-]{0,63}$", description="Keeps several apps apart.")
+    name: str | None = Field(
+        None,
+        pattern=r"^\w[\w .-]{0,63}$",
+        description="Keeps several apps apart. Use letters, digits, spaces, dots and dashes.",
+    )
     mode: Annotated[Literal["enforce", "report"], BeforeValidator(label)] = Field(
         "enforce", description="With 'report', a block exits 0."
     )
     app: Filled = Field(description="The app config that is the candidate.")
     golden_set: Annotated[Texts, Field(min_length=1)] = Field(description="Files and folders of cases.")
+    judge: Filled | None = Field(None, description="The app config of the judge.")
+    calibration: CalibrationPolicy = Field(default_factory=CalibrationPolicy)
+    models: Models = Field(default_factory=Models)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     budget: Budget = Field(default_factory=Budget)
     concurrency: int = Field(8, ge=1, le=1024, description="Calls in flight at once.")
@@ -82,6 +91,9 @@ class Gate:
 
     def place(self, *path: str | int) -> Place:
         return self.source.place(line_of(self.document, path))
+
+    def models(self) -> dict[str, str]:
+        return {role: locate(role, name, self.source) for role, name in self.config.models}
 
     def file(self, key: str) -> Source:
         """The file that a key names."""

@@ -33,6 +33,14 @@ def find_commit(folder: Path, ref: str) -> str | None:
     return found.stdout.strip() if found.returncode == 0 else None
 
 
+def earlier_path(root: Path, commit: str, path: Path) -> Path:
+    """What a file was called at a commit, if it has been renamed since."""
+    fields = git(root, "diff", "--name-status", "-z", "--find-renames", "--diff-filter=R", commit, "--").stdout.split(
+        "\0"
+    )
+    return next((root / old for old, new in zip(fields[1::3], fields[2::3], strict=False) if root / new == path), path)
+
+
 def snapshot(folder: Path, ref: str, scratch: Path) -> tuple[Snapshot, str]:
     """A copy, below `scratch`, of the repository that holds `folder`, and the commit that it shows."""
     top = git(folder, "rev-parse", "--show-toplevel")

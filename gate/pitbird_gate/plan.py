@@ -14,19 +14,19 @@ from pitbird_gate.config import Gate, GateConfig, load_gate
 from pitbird_gate.decide.evidence import BaselineKind, CaseFacts, Scope, Setup, exact
 from pitbird_gate.decide.findings import Finding
 from pitbird_gate.golden import guard
+from pitbird_gate.golden.coverage import cannot_fail
 from pitbird_gate.golden.load import GoldenCase, load_golden
+from pitbird_gate.judge.bench import Bench, seat_judge
 from pitbird_gate.record import Invocation, Trial
 from pitbird_gate.selection import select
 
-_RULES = ("mode", "thresholds")
+_RULES = ("mode", "thresholds", "judge", "calibration", "models")
 
 
 @dataclass
 class Plan:
     invocation: Invocation
     gate: Gate
-    rules: GateConfig
-    """The config whose thresholds and mode apply: the baseline ref's, when it has one."""
     cases: list[GoldenCase]
     candidate: Client
     baseline: Baseline
@@ -34,16 +34,30 @@ class Plan:
     stored: dict[str, list[Trial]] = field(default_factory=dict)
     """A stored run's samples, for the cases that still ask the same."""
     unpaired: set[str] = field(default_factory=set)
+    judge: Bench | None = None
     findings: list[Finding] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+
+    @property
+    def ruling_gate(self) -> Gate:
+        """The config whose thresholds, mode and judge apply: the baseline ref's, when it has one."""
+        return self.baseline.gate or self.gate
+
+    @property
+    def rules(self) -> GateConfig:
+        return self.ruling_gate.config
 
     @property
     def partial(self) -> bool:
         return bool(self.invocation.only) or self.invocation.limit is not None
 
     @property
-    def clients(self) -> list[Client]:
+    def arms(self) -> list[Client]:
         return [client for client in (self.candidate, self.baseline_client) if client]
+
+    @property
+    def clients(self) -> list[Client]:
+        return self.arms + ([self.judge.client] if self.judge else [])
 
     def setup(self) -> Setup:
         cases, limits = [golden.case for golden in self.cases], self.rules.thresholds
@@ -53,12 +67,16 @@ class Plan:
             members = tuple(index for index in counted if name in cases[index].slices())
             if members and (own.min_pass_rate, own.max_drop) != (None, None):
                 scopes.append(Scope(name, members, exact(own.min_pass_rate), exact(own.max_drop)))
+        earlier = {golden.case.id for golden in self.baseline.cases}
+        if 0 < len(kept := tuple(index for index in counted if cases[index].id in earlier)) < len(counted):
+            # Added cases must not water a drop down.
+            scopes.append(Scope("the cases that were there before", kept, None, exact(limits.max_drop)))
         facts = (
             CaseFacts(case.id, case.criticality == "critical", case.id not in self.unpaired, bool(case.known_failure))
             for case in cases
         )
         live, stored = self.baseline_client, self.baseline.stored
-        varies = any(not client.provider.deterministic for client in self.clients)
+        varies = any(not client.provider.deterministic for client in self.arms)
         varies |= bool(stored and stored.candidate and stored.candidate.varies)
         kind: BaselineKind = "stored" if stored or (live and live.replays) else "live" if live else "none"
         return Setup(tuple(facts), tuple(scopes), kind, varies, self.invocation.samples)
@@ -80,15 +98,25 @@ def make_plan(invocation: Invocation, scratch: Path) -> Plan:
         baseline_client = Client(baseline.app, "baseline") if baseline.app else None
     problems.raise_any()
     assert candidate
-    plan = Plan(invocation, gate, (baseline.gate or gate).config, cases, candidate, baseline, baseline_client)
+    plan = Plan(invocation, gate, cases, candidate, baseline, baseline_client)
     plan.notices += baseline.notices
+    plan.findings += baseline.findings
     if baseline.gate:
         _hold_to_ref(plan, problems)
     plan.cases = select(plan.cases, invocation.only, invocation.limit, problems)
     if plan.cases and all(golden.case.known_failure for golden in plan.cases):
         problems.add(gate.place("golden_set"), "every case is a known failure", "Add or select one that counts.")
+    with problems.gather():
+        plan.judge = seat_judge(gate, plan.ruling_gate, plan.cases, plan.arms)
+    if plan.judge:
+        plan.findings += plan.judge.findings
+        plan.notices += plan.judge.notices
     _pair(plan, problems)
     _check_budget(plan, problems)
+    if idle := [golden.case.id for golden in plan.cases if cannot_fail(golden, plan.rules.thresholds)]:
+        plan.notices.append(
+            f"{count(len(idle), 'case')} cannot fail, with no required check or min_score: {some(idle)}."
+        )
     problems.raise_any()
     return plan
 
@@ -102,6 +130,9 @@ def connect(plan: Plan, baseline_url: str | None = None) -> None:
     for client in plan.clients:
         with problems.gather():
             client.connect()
+    for check in (check for golden in plan.cases for check in golden.checks):
+        with problems.gather():
+            check.require_extras()
     problems.raise_any()
     new, old = plan.candidate, plan.baseline_client
     if not (old and new.app.config.provider == old.app.config.provider == "http"):
@@ -140,6 +171,8 @@ def _check_variables(app: App, cases: list[GoldenCase], problems: Problems) -> N
     for golden, what in _lacking(app, cases):
         fix = r"Add it to the case's 'vars', or write \{{ in the prompt for plain braces."
         fix = fix if "variable" in what else "Add it, or give the app a 'prompt_template'."
+        if golden.note == guard.REMOVED:
+            fix = "A removed case still counts: keep it in this change, with what it lacks, and remove it in the next."
         problems.add(golden.place, f"the case '{golden.case.id}' lacks {what}, which {app.source.name} needs", fix)
 
 
@@ -148,6 +181,10 @@ def _hold_to_ref(plan: Plan, problems: Problems) -> None:
     there = plan.baseline.gate.source.name
     if changed := [key for key in _RULES if getattr(plan.rules, key) != getattr(plan.gate.config, key)]:
         plan.notices.append(f"This change edits '{', '.join(changed)}'. Until it is merged, {there} applies.")
+    was, now = (gate.source.beside(gate.config.app).logical for gate in (plan.baseline.gate, plan.gate))
+    if was != now and was.exists():
+        message = f"This change points the gate at another app, and leaves {Source(was).name} untested."
+        plan.findings.append(Finding("app_replaced", "warn", message))
     plan.cases = guard.hold_to(plan.baseline.cases, plan.cases, plan.rules.thresholds)
     _check_variables(plan.candidate.app, [golden for golden in plan.cases if golden.note == guard.REMOVED], problems)
 
@@ -195,5 +232,5 @@ def _check_budget(plan: Plan, problems: Problems) -> None:
         app = client.app
         if app.config.price is None and app.source.snapshot:  # the change that sets the budget also sets the price
             app = client.app = app.with_settings(price=plan.candidate.app.config.price)
-        if app.config.price is None and app.config.provider == "openai":
+        if app.config.price is None and app.config.provider in ("openai", "gemini"):
             problems.add(app.place("provider"), "a budget in money needs this app's 'price'", "Add it.")

@@ -54,6 +54,7 @@ class CaseResult:
     tags: list[str] = field(default_factory=list)
     input: str = ""
     reference: str | None = None
+    context: list[str] = field(default_factory=list)
     min_score: float = 0.0
     known_failure: str | None = None
     note: str = ""
@@ -154,6 +155,7 @@ class Record:
     thresholds: dict[str, Any] = field(default_factory=dict)
     candidate: Release | None = None
     baseline: Release | None = None
+    judge: Release | None = None
     baseline_commit: str | None = None
     cases: list[CaseResult]
 

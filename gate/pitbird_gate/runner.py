@@ -22,7 +22,8 @@ _TASKS = {"confirm": "Confirming", "recheck": "Checking again", "sweep": "Measur
 
 class Runner:
     def __init__(self, plan: Plan, session: Session) -> None:
-        self.plan, self.session, self.scorer = plan, session, Scorer(session)
+        self.plan, self.session = plan, session
+        self.scorer = Scorer(session, plan.judge.client if plan.judge else None, plan.ruling_gate.models())
         self.ledger = Ledger(len(plan.cases))
         self.trials: dict[Arm, list[list[Trial]]] = {arm: [[] for _ in plan.cases] for arm in (BASELINE, CANDIDATE)}
         self._drawn: Counter[tuple[int, Arm, str]] = Counter()
@@ -31,7 +32,7 @@ class Runner:
     async def start(self) -> None:
         """Pin what each arm is, and put a stored baseline's replies through today's checks."""
         try:
-            arms = [client.identity for client in (self.plan.candidate, self.plan.baseline_client) if client]
+            arms = [client.identity for client in self.plan.arms]
         except PitbirdError as error:
             self.session.stop(str(error))
         else:
@@ -110,6 +111,8 @@ class Runner:
                 trials.append(Trial(draw.phase, None, error=str(reply)))
                 continue
             results = next(scored)
+            if self.plan.judge:
+                results = self.plan.judge.disarmed(golden.checks, results)
             passed = passes(results, self.plan.rules.thresholds.min_score_of(golden.case))
             error = next((f"{result.check}: {result.detail}" for result in results if result.status == "error"), "")
             trials.append(Trial(draw.phase, passed, reply, results, error))

@@ -6,7 +6,6 @@ from math import fsum
 from typing import NamedTuple
 
 from pitbird.domain.case import slices_of
-from pitbird.domain.chat import transcript
 from pitbird.domain.score import mean_score
 from pitbird.stats.intervals import paired_change, quantile, wilson
 from pitbird.stats.paired import mcnemar
@@ -50,7 +49,8 @@ def case_result(golden: GoldenCase, before: list[Trial] | None, after: list[Tria
         category=case.category,
         criticality=case.criticality,
         tags=case.tags,
-        input="\n".join(filter(None, [transcript(case.conversation()), *(f"{k} = {v}" for k, v in case.vars.items())])),
+        input=case.shown(),
+        context=case.passages(),
         reference=case.reference,
         min_score=min_score,
         known_failure=case.known_failure,

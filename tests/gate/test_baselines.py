@@ -101,7 +101,7 @@ CRITICAL = {"criticality": "critical"}
         ({"tags": ["guarded"]}, {}),
         ({"category": "edge"}, {}),
         (CRITICAL | {"checks": OPTIONAL}, CRITICAL | {"checks": OPTIONAL, "min_score": 0}),
-        (CRITICAL | {"min_score": 0}, CRITICAL | {"min_score": 0, "checks": OPTIONAL[:1]}),
+        (CRITICAL | {"min_score": 0}, CRITICAL | {"min_score": 0, "checks": [OPTIONAL[0] | {"weight": 0}]}),
     ],
 )
 def test_a_removed_downgraded_or_excused_case_counts_as_it_did(project, released, was, now):
@@ -172,3 +172,72 @@ def test_a_stored_run_of_other_cases_or_a_newer_format_is_refused(project):
     project.gate(cases(1, c0={"input": "other"}))
     assert "answers none of these cases" in project.refused("--baseline", "out0/run.json")
     assert "format 99" in project.refused("--baseline", project.write("new.json", record | {"format": 99}))
+
+
+def test_a_blocked_run_cannot_become_its_own_baseline(project):
+    project.gate(cases(20))
+    project.recorded(["ok"] * 20)
+    project.run()
+    project.recorded(["no"] + ["ok"] * 19)
+    assert [project.run("--baseline", "out/run.json").code for _ in range(2)] == [1, 2]
+
+
+PLUG_IN = "import pitbird\nfrom {}words import WORD\n"
+PLUG_IN += "class P(pitbird.Provider):\n  async def complete(self, r): return pitbird.Reply(WORD)"
+
+
+@pytest.mark.parametrize(
+    ("app", "code"),
+    [
+        (
+            {"provider": "python", "target": "shop.main:answer", "release": "1"},
+            "from . import words\nanswer = lambda q: words.WORD",
+        ),
+        ({"provider": "shop.main:P"}, PLUG_IN.format(".")),
+        ({"provider": "../shop/main.py:P"}, PLUG_IN.format("")),
+    ],
+)
+def test_an_edit_to_imported_code_is_seen_through_the_cache(project, app, code):
+    project.write("shop/main.py", code)
+    project.write("shop/words.py", "WORD = 'ok'")
+    project.write("configs/app.yaml", app)
+    project.gate(cases(1))
+    project.commit()
+    project.write("shop/words.py", "WORD = 'wrong'")
+    assert project.once(*MAIN).changed("regressed") == ["c0"]
+
+
+def test_an_edit_to_what_a_check_imports_warns(project, released):
+    project.write("qa/checks.py", "from qa.rules import good")
+    project.write("qa/rules.py", "def good(output): return output == 'ok'")
+    released(cases(1, {"python": "qa.checks:good"}))
+    project.write("qa/rules.py", "def good(output): return True")
+    assert project.once(*MAIN).rules("warn") == {"edited_cases"}
+
+
+def test_added_cases_do_not_water_a_drop_down(project, released):
+    released(cases(4))
+    project.gate(cases(50))
+    assert project.once(*MAIN).rules("block") == {"max_drop"}
+
+
+def test_renamed_configs_keep_their_gate(project, released):
+    released(cases(4))
+    project.git("mv", "configs/gate.yaml", "configs/other.yaml")
+    project.write("configs/other.yaml", (project.folder / "configs/other.yaml").read_text() + "mode: report\n")
+    assert project.once(*MAIN, "-c", "configs/other.yaml").code == 1
+
+
+def test_pointing_the_gate_elsewhere_warns(project, released):
+    released(cases(1))
+    project.recorded(["ok"], "fake")
+    project.gate(cases(1), app="fake.yaml")
+    assert project.once(*MAIN).rules("warn") == {"app_replaced"}
+
+
+def test_the_change_that_mends_an_invalid_case_can_pass(project, released):
+    released(cases(2, c1={"checks": ["is_jsn"]}))
+    project.write("configs/prompt.md", "Old.")
+    project.gate(cases(2))
+    run = project.once(*MAIN)
+    assert (run.code, run.rules("warn")) == (0, {"invalid_at_ref"})

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 import yaml
 
-from pitbird.errors import Problems
+from pitbird.errors import InputError, Problems
 from pitbird.loading.source import Source
 from pitbird_gate.config import load_gate
 from pitbird_gate.golden.load import load_golden
@@ -156,9 +156,10 @@ def test_a_bad_golden_set_is_refused_before_any_call(project, server, file, cont
     assert not server.requests
 
 
-def test_known_failure_false_excuses_nothing(project):
+@pytest.mark.parametrize("placeholder", [False, "no", "N/A", "-"])
+def test_a_placeholder_excuses_nothing(project, placeholder):
     project.recorded(["bad"])
-    project.gate(cases(1, c0={"known_failure": False}))
+    project.gate(cases(1, c0={"known_failure": placeholder}))
     assert project.run().code == 1
 
 
@@ -206,3 +207,33 @@ def test_the_shipped_schemas_are_current_and_accept_the_shipped_files():
 def test_the_schema_refuses_a_bad_check(check):
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(cases(1, check), schemas()["golden_set.schema.json"])
+
+
+@pytest.mark.parametrize(
+    ("cell", "said"), [("#N/A", "cell C2 holds an error"), ("=A1", "never calculated"), ("x", "unknown column 'Case'")]
+)
+def test_no_cell_or_sheet_of_a_workbook_is_dropped_in_silence(project, cell, said):
+    book = openpyxl.Workbook()
+    book.active.append(["id", "input", "contains", "is_json"])
+    book.active.append(["a", "q", cell, "yes"])
+    book.create_sheet("More").append(["Case", "criticality", "contains"])
+    book.save("cases.xlsx")
+    with pytest.raises(InputError, match=said):
+        meaning(project, "cases.xlsx")
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(project):
+    book = openpyxl.Workbook()
+    for row in (["id", "input", "criticality", "contains"], ["a", "q", "critical", "x"], ["b", "q", None, "x"]):
+        book.active.append(row)
+    book.active.merge_cells("C2:C3")
+    book.save("cases.xlsx")
+    assert [case["criticality"] for case, _ in meaning(project, "cases.xlsx")] == ["critical"] * 2
+
+
+def test_bad_input_leaves_no_earlier_verdict_behind(project):
+    project.recorded(["ok"])
+    project.gate(cases(1))
+    project.run()
+    project.gate([])
+    assert (project.run().code, list((project.folder / "out").iterdir())) == (2, [])

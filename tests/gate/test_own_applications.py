@@ -41,7 +41,7 @@ def test_an_http_app_may_have_its_own_shapes(project, server):
 @pytest.mark.parametrize(
     ("answer", "code"),
     [
-        (Response(b"ok", headers={"Content-Type": "text/plain"}), 0),
+        (Response("ok".encode("utf-16"), headers={"Content-Type": "text/plain; charset=utf-16"}), 0),
         ("ok", 0),
         ({"status": "ok"}, 3),
         (Response(b"<p>ok"), 3),

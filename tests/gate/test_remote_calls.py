@@ -68,6 +68,7 @@ def test_openais_key_is_not_sent_to_another_server(project, server):
         completion("secret plan</think>ok"),
         completion("ok", reasoning_content="secret plan"),
         completion("ok", reasoning="secret plan"),
+        completion([{"type": "thinking", "text": "hm"}, {"type": "text", "text": "ok"}], reasoning="secret plan"),
     ],
 )
 def test_checks_see_the_answer_alone_and_the_record_keeps_the_reasoning(project, server, reply):
@@ -151,7 +152,11 @@ def test_a_call_that_hangs_times_out_and_its_case_is_named(project, server):
 
 
 def test_retry_after_holds_every_call_and_slows_the_pace(project, server):
-    server.answer = lambda request: failure(429, "Slow", {"Retry-After": 1}) if len(server.requests) == 1 else "ok"
+    server.answer = lambda request: (
+        failure(429, "10 per minute. Pay for a higher daily limit", {"Retry-After": 1})
+        if len(server.requests) == 1
+        else "ok"
+    )
     project.app(server)
     project.gate(cases(6))
     assert project.once("--concurrency", 1).verdict == "pass"
@@ -218,13 +223,17 @@ def test_unknown_usage_is_not_free(project, server):
 
 def test_a_key_reaches_no_file_and_no_log_but_checks_still_see_it(project, server):
     os.environ["MY_CREDENTIAL"] = KEY
-    project.app(server, api_key_env="MY_CREDENTIAL")
+    os.environ["MY_URL"] = f"{server.url}?code=in-the-query"
+    project.app(server, api_key_env="MY_CREDENTIAL", base_url=None, base_url_env="MY_URL")
     answers = {"q0": "x" * 150 + KEY, "q1": failure(400, f"Bad key {KEY}")}
+    answers["q2"] = completion("", tool_calls=[{"name": "f", "arguments": {KEY: 1}}])
+    answers["q3"] = failure(400, "No route for ?code=in-the-query")
     server.answer = lambda request: answers[request.question]
-    project.gate(cases(2, {"not_contains": "sk-test"}))
+    project.gate(cases(4, {"not_contains": "sk-test"}))
     run = project.once("--json")
     assert run.trial()["passed"] is False
     written = b"".join(path.read_bytes() for path in project.folder.rglob("*") if path.is_file())
+    assert b"in-the-query" not in written
     assert KEY[:9].encode() not in written + (run.out + run.err).encode()
 
 

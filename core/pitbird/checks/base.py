@@ -4,13 +4,13 @@ import json
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field, ValidationInfo
 
 from pitbird.domain.case import Case
 from pitbird.domain.chat import Reply
-from pitbird.domain.score import CheckResult
+from pitbird.domain.score import CheckResult, Grade
 from pitbird.domain.values import Strict
 from pitbird.loading.source import Source
 from pitbird.secrets import excerpt
@@ -48,6 +48,7 @@ class Observation(NamedTuple):
     """What came, when that is something other than the reply's text."""
     score: float | None = None
     """For graded checks. Others score 1 or 0."""
+    grades: tuple[Grade, ...] = ()
 
 
 class Check(Strict):
@@ -68,6 +69,13 @@ class Check(Strict):
         """What the case must add before this check can run."""
         return None
 
+    def settled(self) -> "Check":
+        """The check that does the work, where an option picks between two."""
+        return self
+
+    def require_extras(self) -> None:
+        """Refuse, before any call, when it needs a package that is not installed."""
+
     @cached_property
     def label(self) -> str:
         return f"not_{self.name}" if self.negated else self.name
@@ -85,9 +93,8 @@ class Check(Strict):
         if not passed:
             got = quoted(subject.reply.shown()) if seen.got is None else seen.got
             detail = f"expected {'not ' if self.negated else ''}to {self.expected()}; got {got}"
-        return CheckResult(
-            self.label, "pass" if passed else "fail", round(score, 6), detail, self.weight, self.required
-        )
+        status: Literal["pass", "fail"] = "pass" if passed else "fail"
+        return CheckResult(self.label, status, round(score, 9), detail, self.weight, self.required, seen.grades)
 
     def opposite(self, score: float) -> float:
         return 1 - score
@@ -102,6 +109,12 @@ class Rule(Check):
 
 class Batched(Check):
     """A check that is given all of its kind at once, because it waits for a model or for a user's code."""
+
+    stage: ClassVar[int] = 1
+    """Cheaper stages run first."""
+
+    def worth_running_after_failure(self) -> bool:
+        return True
 
     @classmethod
     async def observe_all(cls, work: list[tuple[Any, Subject]], scorer: "Scorer") -> list[Observation | CheckError]:

@@ -6,7 +6,6 @@ import numbers
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, ValidationInfo, model_validator
@@ -16,7 +15,7 @@ from pitbird.checks.base import Batched, CheckError, Observation, Subject, sourc
 from pitbird.console import captured
 from pitbird.domain.chat import transcript
 from pitbird.domain.values import Duration, Filled, Object, Rate
-from pitbird.loading.source import file_hash
+from pitbird.loading.source import code_hashes
 from pitbird.secrets import excerpt
 from pitbird.threads import in_thread
 
@@ -37,18 +36,18 @@ class Python(Batched):
 
     _function: Callable[..., Any]
     _names: dict[str, str]
-    _code: str
+    _code: dict[str, str]
 
     @model_validator(mode="after")
     def _load(self, info: ValidationInfo) -> Self:
+        folders = source_of(info).import_folders()
         try:
             with captured():
-                self._function = plugins.load_object(self.value, source_of(info).path.parent)
+                self._function = plugins.load_object(self.value, folders)
             self._names = plugins.argument_names(self._function, _OFFERED)
         except (Exception, SystemExit) as error:
             raise ValueError(f"cannot load {self.value}: {type(error).__name__}: {error}") from None
-        file = getattr(inspect.getmodule(self._function), "__file__", None)
-        self._code = file_hash(Path(file)) if file else ""
+        self._code = code_hashes(self.value, folders)
         return self
 
     def settings(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pitbird.checks import custom, numbers, refusal, structure, text, tools, usage
+from pitbird.checks import custom, judge, meaning, numbers, refusal, structure, text, tone, tools, usage
 from pitbird.checks.base import Check
 from pitbird.domain.values import Bare, is_null, resolve
 from pitbird.errors import InputError, Place, bad_input, did_you_mean
@@ -12,9 +12,9 @@ from pitbird.loading.source import Source
 
 CHECKS: dict[str, type[Check]] = {
     kind.name: kind
-    for module in (text, structure, numbers, refusal, tools, usage, custom)
-    for kind in vars(module).values()
-    if isinstance(kind, type) and issubclass(kind, Check) and hasattr(kind, "name")
+    for module in (text, structure, numbers, refusal, tools, usage, custom, meaning, tone, judge)
+    for name, kind in vars(module).items()
+    if not name.startswith("_") and isinstance(kind, type) and issubclass(kind, Check) and hasattr(kind, "name")
 }
 _INTERNAL = {"value", "negated"}
 _OPTIONS = {name: kind.model_fields.keys() - _INTERNAL for name, kind in CHECKS.items()}
@@ -45,7 +45,7 @@ def parse_check(raw: Any, source: Source, place: Place) -> Check:
         raise bad_input(Place(place.file, raw.lines[stray]), f"'{stray}' is not an option of '{key}'", fix)
     fields = raw.renamed({key: "value" if _has_value(kind, key, raw[key], place) else None})
     fields["negated"], fields.lines["negated"] = key.startswith("not_"), raw.line
-    return validate(kind, fields, place, context=source, alias={"value": key})
+    return validate(kind, fields, place, context=source, alias={"value": key}).settled()
 
 
 def _naming_key(raw: Map, place: Place) -> str:

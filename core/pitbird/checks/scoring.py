@@ -5,23 +5,28 @@ from typing import Any
 
 from pitbird.checks.base import Batched, Check, CheckError, Observation, Rule, Subject
 from pitbird.domain.score import CheckResult
+from pitbird.providers.client import Client
 from pitbird.providers.session import Session
 from pitbird.secrets import excerpt
 
 Work = tuple[Sequence[Check], Subject]
+_SKIPPED = "not run, because a cheaper check failed"
 _Slots = list[CheckResult | None]
 
 
 class Scorer:
-    def __init__(self, session: Session) -> None:
-        self.session = session
+    def __init__(self, session: Session, judge: Client | None, models: dict[str, str]) -> None:
+        """`models` gives the small model for each role, such as `embedding`."""
+        self.session, self.judge, self.models = session, judge, models
 
     async def score(self, work: Sequence[Work]) -> list[list[CheckResult]]:
         """For each reply, one result for each of its checks, in their order."""
         slots = [_by_rule(checks, subject) for checks, subject in work]
         kinds = dict.fromkeys(type(check) for checks, _ in work for check in checks if isinstance(check, Batched))
-        for kind in kinds:
-            await self._in_batch(kind, work, slots)
+        for stage in sorted({kind.stage for kind in kinds}):
+            _skip_the_failed(stage, work, slots)
+            for kind in (kind for kind in kinds if kind.stage == stage):
+                await self._in_batch(kind, work, slots)
         return [[result for result in results if result] for results in slots]
 
     async def _in_batch(self, kind: type[Batched], work: Sequence[Work], slots: list[_Slots]) -> None:
@@ -35,6 +40,16 @@ class Scorer:
         seen = await kind.observe_all(due, self) if due else []
         for (check, subject), (results, index), observation in zip(due, places, seen, strict=True):
             results[index] = check.result(observation, subject)
+
+
+def _skip_the_failed(stage: int, work: Sequence[Work], slots: list[_Slots]) -> None:
+    for (checks, _), results in zip(work, slots, strict=True):
+        if not any(r and (r.status == "error" or (r.status == "fail" and r.required)) for r in results):
+            continue
+        for index, check in enumerate(checks):
+            due = isinstance(check, Batched) and check.stage == stage and not check.worth_running_after_failure()
+            if due and results[index] is None:
+                results[index] = CheckResult(check.label, "skipped", None, _SKIPPED, check.weight, check.required)
 
 
 def _by_rule(checks: Sequence[Check], subject: Subject) -> _Slots:

@@ -1,7 +1,6 @@
 """Checks on replies that are JSON."""
 
 import json
-import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Annotated, Any
@@ -11,32 +10,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, Wit
 from pitbird import jsonpaths
 from pitbird.checks.base import CheckError, Observation, Rule, Subject, as_json, composed, quoted, source_of
 from pitbird.checks.text import search
+from pitbird.domain.embedded import STRICT_JSON, embedded_json
 from pitbird.domain.values import Data, Filled, resolve
 from pitbird.errors import InputError
 from pitbird.secrets import excerpt
-
-_MOST_STARTS = 200  # how many opening brackets `extract` tries
-
-
-def _no_constants(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")
-
-
-_DECODER = json.JSONDecoder(parse_constant=_no_constants)
-
-
-def embedded_json(text: str) -> Iterator[Any]:
-    """The JSON objects and lists that stand in a text, outermost only."""
-    end = 0
-    for _ in range(_MOST_STARTS):
-        if not (start := re.compile(r"[{\[]").search(text, end)):
-            return
-        try:
-            value, end = _DECODER.raw_decode(text, start.start())
-        except (ValueError, RecursionError):
-            end = start.end()
-        else:
-            yield value
 
 
 def same_json(left: Any, right: Any) -> bool:
@@ -55,9 +32,9 @@ class _OnJson(Rule):
 
     def observe(self, subject: Subject) -> Observation:
         try:
-            data = _DECODER.decode(subject.text)
+            data = STRICT_JSON.decode(subject.text)
         except (ValueError, RecursionError) as error:
-            found = list(embedded_json(subject.text)) if self.extract else []
+            found = embedded_json(subject.text)[0] if self.extract else []
             if not found:
                 return Observation(False, f"text that is not JSON ({error}): {quoted(subject.text, 100)}")
             data = next((value for value in found if isinstance(value, dict)), found[0])

@@ -3,20 +3,32 @@
 from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from pitbird.checks.base import CheckError, Observation, Rule, Subject, composed, listed, quoted
 from pitbird.domain.values import Filled, Text, Texts
 from pitbird.domain.wording import count
 
 PATTERN_SECONDS = 1.0
+_TYPOGRAPHY = str.maketrans("\u00a0\u202f\u2009\u2011‘’“”", "   -''\"\"")
+
+
+def _not_one_text_with_commas(value: Any) -> Any:
+    if isinstance(value, str) and ", " in value:
+        raise ValueError("it takes a list. Write [one, two], or use 'contains' for a single text")
+    return value
+
+
+Phrases = Annotated[Texts, Field(min_length=1), BeforeValidator(_not_one_text_with_commas)]
 
 
 class _Comparison(Rule):
     ignore_case: bool = True
 
     def plain(self, text: str) -> str:
-        return composed(text.casefold() if self.ignore_case else text)
+        if text.isascii():
+            return text.lower() if self.ignore_case else text
+        return composed(text.casefold().translate(_TYPOGRAPHY) if self.ignore_case else text)
 
 
 class Equals(_Comparison):
@@ -49,7 +61,7 @@ class ContainsAll(_Comparison):
     """The reply holds every one of these texts."""
 
     name = "contains_all"
-    value: Annotated[Texts, Field(min_length=1)]
+    value: Phrases
 
     def observe(self, subject: Subject) -> Observation:
         text = self.plain(subject.text)
@@ -64,7 +76,7 @@ class ContainsAny(_Comparison):
     """The reply holds at least one of these texts."""
 
     name = "contains_any"
-    value: Annotated[Texts, Field(min_length=1)]
+    value: Phrases
 
     def observe(self, subject: Subject) -> Observation:
         text = self.plain(subject.text)

@@ -38,6 +38,9 @@ def _tool(tool: dict[str, Any]) -> dict[str, Any]:
 def _params(params: dict[str, Any]) -> dict[str, Any]:
     if taken := sorted({"model", "messages", "tools", "stream", "api_key"} & set(params)):
         raise ValueError(f"'{taken[0]}' is not a parameter. Remove it from 'params'")
+    for key in ("temperature", "top_p", "max_tokens", "seed"):
+        if isinstance(params.get(key), str):
+            raise ValueError(f"'{key}' is text. Write the number without quotes, with a point for decimals")
     return params
 
 
@@ -62,7 +65,7 @@ class ResponsePaths(Strict):
 class AppConfig(Strict):
     """A model or an application, with its prompts and parameters."""
 
-    provider: Filled = Field(description="openai, transformers, http, python, recorded, or a plug-in.")
+    provider: Filled = Field(description="openai, gemini, transformers, http, python, recorded, or a plug-in.")
     model: Filled | None = Field(None, description="The model's name; for transformers, also a folder.")
     base_url: Filled | None = None
     base_url_env: Variable | None = Field(None, description="The variable that holds the URL.")
@@ -90,7 +93,9 @@ class AppConfig(Strict):
     revision: Filled | None = Field(None, description="transformers: a branch, tag or commit.")
     dtype: Annotated[Literal["auto", "float32", "float16", "bfloat16"], BeforeValidator(label)] = "auto"
     quantization: Literal["4bit", "8bit"] | None = None
-    device: str = Field("auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")
+    device: str = Field(
+        "auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="One of auto, cpu, mps, cuda and cuda:N."
+    )
     batch_size: int = Field(32, ge=1, le=1024)
     options: Object = Field({}, description="A plug-in's own settings.")
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from pitbird.domain.chat import Message, tool_call_from
-from pitbird.domain.values import Filled, Object, Rate, Strict, Text, Texts, as_text, label, resolve
+from pitbird.domain.chat import Message, tool_call_from, transcript
+from pitbird.domain.values import NO, Filled, Object, Rate, Strict, Text, Texts, as_text, label, resolve
 
 CategoryName = Literal["nominal", "edge", "regression", "business_risk", "adversarial"]
 TierName = Literal["normal", "high", "critical"]
@@ -32,7 +32,7 @@ def _variable(value: Any) -> Any:
 def _excuse(value: Any) -> Any:
     """`known_failure: false` excuses nothing, although it is text like any reason."""
     text = str(as_text(value)).strip().lower()
-    return None if text in ("", "false", "no", "0") else as_text(value)
+    return None if text in NO else as_text(value)
 
 
 Name = Annotated[Text, AfterValidator(normal_name)]
@@ -99,6 +99,11 @@ class Case(Strict):
                 message.setdefault("tool_call_id", unanswered.pop(0))
             messages.append(message)
         return messages
+
+    def shown(self) -> str:
+        """What is asked, as a person or a judge reads it."""
+        variables = (f"{name} = {value}" for name, value in self.vars.items())
+        return "\n".join(filter(None, [transcript(self.conversation()), *variables]))
 
     def passages(self) -> list[str]:
         return [*self.context, *(passage for turn in self.messages for passage in turn.context)]

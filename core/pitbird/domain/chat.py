@@ -36,6 +36,8 @@ class Request:
     """Different for every draw, and the same when that draw is made again."""
     alone: bool = False
     """Asks a provider that batches to run this request on its own."""
+    labels: tuple[str, ...] = ()
+    """Asks a local model how likely its reply is to start with each of these, in place of a reply."""
 
     @property
     def input(self) -> str:
@@ -63,6 +65,8 @@ class Reply:
     """The model version that answered, where the service names it."""
     batch_sensitive: bool = False
     """Made in a batch at low precision, where the batch's layout alone can change the text."""
+    label_chances: tuple[float, ...] = ()
+    """The probability of each of the request's labels."""
 
     @property
     def empty(self) -> bool:
@@ -76,7 +80,9 @@ class Reply:
 def text_of(message: Message) -> str:
     content = message.get("content")
     if isinstance(content, list):
-        return "".join(str(part.get("text", "")) for part in content if isinstance(part, dict))
+        return "".join(
+            str(p.get("text", "")) for p in content if isinstance(p, dict) and p.get("type", "text") == "text"
+        )
     return content or ""
 
 

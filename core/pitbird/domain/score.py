@@ -8,6 +8,16 @@ ROUNDING = 1e-9  # a threshold that is met exactly passes, whatever floating poi
 
 
 @dataclass(frozen=True, slots=True)
+class Grade:
+    """A judge's grade, from 1 to 5, on one criterion."""
+
+    criterion: str
+    grade: int
+    reason: str
+    pairwise: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     check: str
     status: Literal["pass", "fail", "error", "skipped"]
@@ -16,6 +26,9 @@ class CheckResult:
     detail: str = ""
     weight: float = 1.0
     required: bool = True
+    grades: tuple[Grade, ...] = ()
+    advisory: bool = False
+    """From a judge that people disagree with: it is reported, and decides nothing."""
 
 
 def mean_score(results: Sequence[CheckResult], without: Collection[int] = ()) -> float | None:
@@ -32,7 +45,8 @@ def passes(results: Sequence[CheckResult], min_score: float) -> bool | None:
     """Whether a sample passes. None when a check crashed, which is neither a pass nor a failure."""
     if any(result.status == "error" for result in results):
         return None
-    if any(result.status == "fail" and result.required for result in results):
+    binding = [result for result in results if not result.advisory]
+    if any(result.status == "fail" and result.required for result in binding):
         return False
-    score = mean_score(results)
-    return score is not None and score >= min_score - ROUNDING
+    score = mean_score(binding)
+    return bool(results) and (score is None or score >= min_score - ROUNDING)

@@ -9,6 +9,10 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
 _NULLS = ("null", "Null", "NULL", "~")
+YES = frozenset({"true", "yes", "y", "x", "1", "on", "sí", "si", "verdadero", "oui", "vrai", "ja", "wahr"})
+NO = frozenset(
+    {"false", "no", "n", "0", "off", "falso", "non", "faux", "nein", "falsch", "", "-", "–", "n/a", "na", "none"}
+)
 _UNITS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0}
 _DURATION_PART = r"(\d{1,9}(?:\.\d{1,9})?) ?(ms|s|m|h|d)"
 

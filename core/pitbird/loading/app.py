@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
-from pitbird import plugins
+from pitbird import secrets
 from pitbird.domain.app import AppConfig
 from pitbird.errors import InputError, Place, Problems, bad_input
 from pitbird.loading.models import validate
 from pitbird.loading.nodes import line_of
-from pitbird.loading.source import Source, file_hash, files_below
+from pitbird.loading.source import Source, code_hashes, file_hash, files_below
 
 MAX_DEPENDENCIES = 100_000
 
@@ -62,6 +62,7 @@ class App:
             valid = False
         if not valid:
             raise self.refuse(key, "the URL is not valid", "Write it as http://host:port/path.")
+        secrets.mask(value for name, value in parse_qsl(parts.query) if "version" not in name.lower())
         if parts.username or parts.password:
             raise self.refuse(key, "the URL holds a password", "Send it with 'api_key_env' or 'headers_env'.")
         return url
@@ -94,17 +95,6 @@ def existing(source: Source, name: str, place: Place) -> Source:
     return target
 
 
-def model_folder(config: AppConfig, source: Source) -> Source | None:
-    """The folder that `model` names, if it is one. Weights that git does not track are taken from the work tree."""
-    folder = source.beside(config.model or "")
-    return next((f for f in (folder, Source(folder.logical)) if (f.path / "config.json").is_file()), None)
-
-
-def import_folders(source: Source) -> list[Path]:
-    """Where a `python` target is looked for: beside the config, then in the working directory."""
-    return [source.path.parent, Source.at(Path.cwd(), source.snapshot).path]
-
-
 def _prompt(source: Source, name: str, place: Place) -> str:
     text = existing(source, name, place).text().strip()
     if not text:
@@ -117,10 +107,9 @@ def _own_files(config: AppConfig, source: Source, document: Any) -> dict[str, st
     if config.outputs:
         outputs = existing(source, config.outputs, source.place(line_of(document, ["outputs"])))
         return {"outputs": file_hash(outputs.path)} if outputs.path.is_file() else {}
-    if config.provider == "transformers" and config.model and (folder := model_folder(config, source)):
+    if config.provider == "transformers" and config.model and (folder := source.model_folder(config.model)):
         return {f"model/{p.relative_to(folder.path).as_posix()}": file_hash(p) for p in files_below(folder.path)}
-    code = (plugins.source_file(config.target or config.provider, folder) for folder in import_folders(source))
-    return {"code": file_hash(file)} if (file := next(filter(None, code), None)) else {}
+    return code_hashes(config.target or config.provider, source.import_folders())
 
 
 def _hashes(source: Source, pattern: str, place: Place) -> dict[str, str]:

@@ -61,6 +61,9 @@ def _problem(model: type[BaseModel], data: Any, place: Place, detail: ErrorDetai
     if kind == "literal_error":
         choices = re.findall(r"'([^']*)'", detail["ctx"]["expected"])
         return Problem(at, f"{subject} cannot be {_shown(got)}", did_you_mean(str(got), choices))
+    if kind == "string_pattern_mismatch":
+        field = _model_at(model, path[:-1]).model_fields[str(path[-1])]
+        return Problem(at, f"{subject} cannot be {_shown(got)}", field.description or "")
     if kind in ("string_too_short", "too_short"):
         return Problem(at, f"{subject} is empty", "Give it a value, or remove it.")
     if kind in _EXPECTED:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
+from pitbird.code import local_code
 from pitbird.errors import Place
 from pitbird.loading.models import read_document
 from pitbird.loading.text import read_text
@@ -56,6 +57,16 @@ class Source:
         """The source of a file found below this folder's `path`."""
         return replace(self, logical=self.logical / path.relative_to(self.path))
 
+    def model_folder(self, name: str) -> "Source | None":
+        """The model folder that this file means by `name`. Weights that git does not track come from the work tree."""
+        folder = self.beside(name)
+        return next((f for f in (folder, Source(folder.logical)) if (f.path / "config.json").is_file()), None)
+
+    def import_folders(self) -> list[Path]:
+        """Where the Python code that this file names is looked for: beside it, then in the working directory."""
+        here = Source.at(Path.cwd(), self.snapshot).path
+        return [self.path.parent, here, here / "src"]
+
     def place(self, line: int | None = None) -> Place:
         return Place(self.name, line)
 
@@ -80,6 +91,11 @@ def files_below(folder: Path) -> list[Path]:
 
 def _is_content(name: str) -> bool:
     return not name.startswith((".", "~$")) and name not in ("__pycache__", "__MACOSX")
+
+
+def code_hashes(reference: str, folders: list[Path]) -> dict[str, str]:
+    """The hash of the named Python file, and of each local module that it imports."""
+    return {f"code {name}".strip(): file_hash(file) for name, file in local_code(reference, folders).items()}
 
 
 def file_hash(path: Path) -> str:

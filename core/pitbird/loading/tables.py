@@ -3,21 +3,20 @@
 import csv
 import io
 import re
-import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from pitbird import plugins
-from pitbird.errors import InputError, Place, Problems, bad_input
-from pitbird.loading.text import MAX_FILE_BYTES, read_bytes, read_text
+from pitbird.console import note, printable
+from pitbird.errors import Place, Problems, bad_input
+from pitbird.loading.text import MAX_FILE_BYTES, read_text
+from pitbird.loading.workbook import read_sheets
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 HEADER_WITHIN_ROWS = 30
-MAX_UNPACKED_BYTES = 256 * 2**20
 _SEPARATORS = ",;\t|"
+_FORMULA = re.compile(r"[\s']*[-=+@＝＋－＠]")
 Row = tuple[int, list[str]]
 
 
@@ -35,15 +34,30 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().strip("\ufeff\u200b").lower())
 
 
+def as_csv(rows: list[dict[str, str]]) -> bytes:
+    """A sheet that Excel opens as UTF-8. A cell that it would run as a formula gets an apostrophe first."""
+    text = io.StringIO()
+    guarded = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in map(printable, row.values())] for row in rows)
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([list(rows[0]), *guarded])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def unguarded(cell: str) -> str:
+    """A cell as it was before `as_csv`."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
 def read_tables(path: Path, name: str, is_header: Callable[[set[str]], bool], wanted: str) -> list[Table]:
     """The table in a CSV file, or one for each sheet of a workbook that has the header.
 
     `is_header` is given a row's column keys. Rows above the header are a title, and are passed over.
     """
     if path.suffix.lower() == ".xlsx":
-        sheets = _sheets(path, name)
+        sheets = read_sheets(path, name)
         found = {sheet: rows for sheet, rows in sheets.items() if _header_at(rows, is_header) is not None}
         tables = [_table(f"{name}[{s}]" if len(found) > 1 else name, rows, is_header) for s, rows in found.items()]
+        if passed_over := [sheet for sheet, rows in sheets.items() if rows and sheet not in found]:
+            note(f"note: {name}: these sheets have no header, and are not read: {', '.join(passed_over)}")
     else:
         tables = _from_csv(read_text(path, name), name, is_header)
     if not tables:
@@ -81,33 +95,6 @@ def _refuse_open_quote(row: str, separator: str, place: Place) -> None:
     if not re.fullmatch(rf"{cell}(?:{mark}{cell})*+\n?", row):
         fix = 'Put the whole cell in quotes, and write a quote inside it as "".'
         raise bad_input(place, "a quoted cell does not end at its closing quote", fix)
-
-
-def _sheets(path: Path, name: str) -> dict[str, list[Row]]:
-    plugins.require("python_calamine", "xlsx", f"Reading {name}")
-    from python_calamine import CalamineWorkbook
-
-    data = read_bytes(path, name)
-    try:
-        if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_UNPACKED_BYTES:
-            raise bad_input(Place(name), f"it unpacks to over the limit of {MAX_UNPACKED_BYTES // 2**20} MiB")
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        grids = {sheet: book.get_sheet_by_name(sheet).to_python(skip_empty_area=False) for sheet in book.sheet_names}
-    except InputError:
-        raise
-    except Exception as error:
-        raise bad_input(Place(name), f"not a readable workbook ({error})", "Save it again as .xlsx.") from None
-    return {sheet: [(n, [_cell(value) for value in row]) for n, row in enumerate(g, 1)] for sheet, g in grids.items()}
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    if hasattr(value, "hour") and not value.second:
-        return str(value).removesuffix(":00")
-    return str(value).replace("\r\n", "\n")
 
 
 def _header_at(rows: list[Row], is_header: Callable[[set[str]], bool]) -> int | None:

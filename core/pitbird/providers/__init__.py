@@ -22,6 +22,9 @@ class Provider(ABC):
     _batches: ClassVar[bool] = False
     """Wants every request at once, and has the machine to itself while it answers."""
 
+    _weighs_labels: ClassVar[bool] = False
+    """Can answer a request's `labels` with their probabilities."""
+
     _replays: ClassVar[bool] = False
     """Reads stored outputs, and so makes no calls."""
 

@@ -34,6 +34,7 @@ class Client:
         self.provider = registry.create(app)
         self.pacer = Pacer(app.config.requests_per_minute)
         self.batches, self.replays = self.provider._batches, self.provider._replays
+        self.weighs_labels = self.provider._weighs_labels
         self.cacheable = not (app.opaque or self.replays)
         self.endpoint: str | None = None
         self._repeatable = app.config.idempotent or app.config.provider not in ("http", "python")
@@ -150,5 +151,5 @@ def _whole(text: str) -> str:
 def decode_reply(stored: bytes) -> Reply:
     fields = orjson.loads(stored)
     fields["tool_calls"] = tuple(ToolCall(**call) for call in fields["tool_calls"])
-    fields["context"] = tuple(fields["context"])
+    fields["context"], fields["label_chances"] = tuple(fields["context"]), tuple(fields.get("label_chances", ()))
     return Reply(**fields)

@@ -37,11 +37,11 @@ class HttpApp(Provider):
 
     async def complete(self, request: Request) -> Reply:
         body, shape = request_fields(request, self.model), self._app.config.request
-        content, content_type = await self.endpoint.post(
+        content, text_encoding = await self.endpoint.post(
             template.render_data(shape, body | request.vars) if shape else body
         )
-        if content_type == "text/plain" and not self.paths:
-            return Reply(content.decode(errors="replace"))
+        if text_encoding and not self.paths:
+            return Reply(content.decode(text_encoding, errors="replace"))
         data = parse(content, self.endpoint.name)
         try:
             return from_application(self._picked(data) if self.paths else data)

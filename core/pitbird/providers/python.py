@@ -15,7 +15,7 @@ from pitbird.console import note
 from pitbird.domain.app import REQUEST_FIELDS
 from pitbird.domain.chat import Reply, Request
 from pitbird.errors import CallError
-from pitbird.loading.app import App, import_folders
+from pitbird.loading.app import App
 from pitbird.providers import Provider
 from pitbird.providers.http import request_fields
 from pitbird.providers.remote import MAX_REPLY_BYTES
@@ -62,14 +62,14 @@ class PythonApp(Provider):
             raise CallError(f"cannot read what {self.target} returned: {error}") from None
 
     async def _start(self) -> asyncio.subprocess.Process:
-        snapshot, folders = self._app.source.snapshot, import_folders(self._app.source)
+        snapshot, folders = self._app.source.snapshot, self._app.source.import_folders()
         setup = {
             "target": self.target,
             "fields": REQUEST_FIELDS,
             "folders": [str(folder) for folder in folders],
             "redirect": [str(snapshot.root), str(snapshot.copy)] if snapshot else None,
         }
-        folders[-1].mkdir(parents=True, exist_ok=True)
+        folders[1].mkdir(parents=True, exist_ok=True)
         pipe = asyncio.subprocess.PIPE
         worker = await asyncio.create_subprocess_exec(
             # -B: stale bytecode would hide an edit made within a second of the last run.

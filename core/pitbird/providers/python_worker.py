@@ -61,10 +61,9 @@ def _load(setup: dict[str, Any]) -> Callable[..., Any]:
         redirect = _Redirect(*map(Path, setup["redirect"]))
         sys.path[:] = [str(redirect.moved(entry) or entry) for entry in sys.path]
         sys.meta_path.insert(0, redirect)
-    os.chdir(folders[-1])
+    os.chdir(folders[1])
     sys.path[:0] = map(str, folders)
-    folder = next((folder for folder in folders if plugins.source_file(setup["target"], folder)), None)
-    function: Callable[..., Any] = plugins.load_object(setup["target"], folder)
+    function: Callable[..., Any] = plugins.load_object(setup["target"], folders)
     return function
 
 

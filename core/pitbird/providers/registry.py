@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pitbird import plugins
 from pitbird.errors import InputError, Problems, did_you_mean
-from pitbird.loading.app import App, import_folders
+from pitbird.loading.app import App
 from pitbird.providers import Provider
 
 
@@ -18,6 +18,7 @@ class _BuiltIn(NamedTuple):
 _REMOTE = ("base_url", "base_url_env", "api_key_env", "api_key_header", "headers_env")
 _BUILT_IN = {
     "openai": _BuiltIn("openai:OpenAI", "model", _REMOTE),
+    "gemini": _BuiltIn("gemini:Gemini", "model", ("base_url", "base_url_env", "api_key_env")),
     "http": _BuiltIn("http:HttpApp", "", (*_REMOTE, "request", "response", "idempotent")),
     "python": _BuiltIn("python:PythonApp", "target", ("target", "idempotent")),
     "recorded": _BuiltIn("recorded:Recorded", "outputs", ("outputs",)),
@@ -47,10 +48,8 @@ def _plug_in(app: App) -> Provider:
     reference = name if ":" in name else installed.get(name)
     if reference is None:
         raise app.refuse("provider", f"unknown provider '{name}'", did_you_mean(name, [*_BUILT_IN, *installed]))
-    folders = import_folders(app.source)
-    folder = next((folder for folder in folders if plugins.source_file(reference, folder)), folders[0])
     try:
-        provider = plugins.load_object(reference, folder)(app)
+        provider = plugins.load_object(reference, app.source.import_folders())(app)
     except InputError:
         raise
     except (Exception, SystemExit) as error:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 MAX_REPLY_BYTES = 32 * 2**20
 _QUOTA_SPENT = re.compile(r"insufficient_quota|per[ _-]?day|\bdaily\b|\b[RT]PD\b", re.IGNORECASE)
+_BY_THE_MINUTE = re.compile(r"^(?!.*(PerDay|per day|insufficient_quota)).*per (min|sec)", re.IGNORECASE | re.DOTALL)
 _FIXES = {
     401: "Check the key that 'api_key_env' names.",
     402: "Check the account's balance.",
@@ -75,8 +76,8 @@ class Endpoint:
         self.headers = {"Content-Type": "application/json", **headers}
         self._session: aiohttp.ClientSession | None = None
 
-    async def post(self, body: Any) -> tuple[bytes, str]:
-        """The reply's bytes and its content type."""
+    async def post(self, body: Any) -> tuple[bytes, str | None]:
+        """The reply's bytes, and their encoding if they are plain text."""
         import aiohttp  # a fully cached run never needs it
 
         if self._session is None:
@@ -91,14 +92,12 @@ class Endpoint:
             async with self._session.post(self.url, data=data, allow_redirects=False, proxy=self.proxy) as response:
                 content = await _read(response)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            cause = os.strerror(error.errno) if error.errno and error.errno > 1 else str(error).replace(self.url, "it")
-            message = f"cannot connect to {self.name} ({cause}). Check 'base_url' and that the server is up"
-            raise CallError(message, "unreachable") from None
+            raise unreachable(self.name, error) from None
         except aiohttp.ClientError as error:
             raise CallError(f"the connection to {self.name} broke ({type(error).__name__})", "transient") from None
         if not 200 <= response.status < 300:
             raise status_error(self.name, response.status, response.headers, content)
-        return content, response.content_type
+        return content, (response.charset or "utf-8") if response.content_type == "text/plain" else None
 
     async def close(self) -> None:
         if self._session:
@@ -120,13 +119,19 @@ def parse(content: bytes, name: str) -> Any:
         return json.loads(content)
     except (ValueError, RecursionError):
         shown = secrets.excerpt(content[:4096].decode(errors="replace"), 80)
-        raise CallError(f"{name} did not answer with JSON: {shown}", "transient") from None
+        raise CallError(f"{name} answered with neither JSON nor text/plain: {shown}", "transient") from None
+
+
+def unreachable(name: str, error: OSError) -> CallError:
+    # The library's own text can hold the URL's query.
+    cause = os.strerror(error.errno) if error.errno and error.errno > 1 else error.strerror or type(error).__name__
+    return CallError(f"cannot connect to {name} ({cause}). Check 'base_url' and that the server is up", "unreachable")
 
 
 def status_error(name: str, status: int, headers: Mapping[str, str], body: bytes) -> StatusError:
     text = body[:65536].decode(errors="replace")
     message = f"{name} answered {status}: {secrets.excerpt(_message(text), 300).rstrip('.')}"
-    if status == 429 and _QUOTA_SPENT.search(text):
+    if status == 429 and _QUOTA_SPENT.search(text) and not _BY_THE_MINUTE.search(text):
         error = StatusError(f"{message}. The quota is spent, so waiting would not help", "fatal")
     elif status == 429:
         error = StatusError(message, "rate_limit", retry_after(headers))

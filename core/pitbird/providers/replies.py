@@ -47,7 +47,8 @@ def from_application(data: Any) -> Reply:
         return from_completion(data)
     text = next((data[key] for key in TEXT_KEYS if data.get(key) is not None), None)
     if text is None and not data.get("tool_calls"):
-        raise ValueError(f"it has no 'output', only: {', '.join(list(data)[:10]) or 'nothing'}")
+        keys = ", ".join(key for key in list(data)[:10] if data[key] is not None)
+        raise ValueError(f"it has no 'output' with a value, only: {keys or 'nothing'}")
     usage = data["usage"] if isinstance(data.get("usage"), dict) else {}
     return Reply(
         "" if text is None else _text(text),

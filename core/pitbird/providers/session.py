@@ -9,12 +9,13 @@ from typing import NamedTuple
 import orjson
 
 from pitbird import secrets
-from pitbird.domain.chat import Reply, Request
+from pitbird.domain.chat import Reply, Request, text_of
 from pitbird.errors import CallError, PitbirdError
 from pitbird.providers.cache import Cache
 from pitbird.providers.client import Client, decode_reply
 from pitbird.providers.limits import Budget
 
+CORRECTIONS = 2
 NOT_RUN = "not run, because the run stopped"
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how much is done, and out of how much."""
@@ -25,6 +26,8 @@ class Call(NamedTuple):
     request: Request
     draw: str
     """Tells this sample from others of the same request. It is part of the cache key, and sets the seed."""
+    correction: Callable[[Reply], str | None] | None = None
+    """Says what to add to the request when a reply is of no use. Such a reply is asked for again, and not cached."""
 
 
 @dataclass
@@ -95,8 +98,22 @@ class Session:
             raise fault
 
     async def _call(self, key: bytes, call: Call) -> Reply | CallError:
-        client = call.client
-        request = replace(call.request, seed=int.from_bytes(key[:4]) >> 1)
+        client, messages = call.client, call.request.messages
+        for attempt in range(1 + CORRECTIONS):
+            reply = await self._pay_for(
+                client, replace(call.request, messages=messages, seed=int.from_bytes(key[:4]) // 4 + attempt)
+            )
+            if isinstance(reply, CallError):
+                return reply
+            if not (correction := call.correction and call.correction(reply)):
+                if client.cacheable and not secrets.holds_key(stored := orjson.dumps(reply)):
+                    self.cache.put(key, stored)
+                break
+            *earlier, last = call.request.messages
+            messages = [*earlier, last | {"content": f"{text_of(last)}\n\n{correction}"}]
+        return reply if isinstance(reply, CallError) else client.priced(reply)
+
+    async def _pay_for(self, client: Client, request: Request) -> Reply | CallError:
         try:
             reply = await client.call(request, partial(self._charge, client))
         except _Spent:
@@ -105,12 +122,10 @@ class Session:
             if error.kind == "fatal":
                 self.stop(f"The {client.role} failed: {error}")
             return error
-        if client.cacheable and not secrets.holds_key(stored := orjson.dumps(reply)):
-            self.cache.put(key, stored)
-        reply = client.priced(reply)
         if not client.replays:
-            self.spent.cost += reply.cost or 0.0
-            if self.budget.cost and reply.cost is None and not (client.batches or reply.refused):
+            cost = client.priced(reply).cost
+            self.spent.cost += cost or 0.0
+            if self.budget.cost and cost is None and not (client.batches or reply.refused):
                 self.stop(f"The {client.role} reports no usage or cost, so the budget in money cannot be kept")
         return reply
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
@@ -17,20 +18,26 @@ _RECORD = "run.json"
 RENDERERS = {"report.md": markdown.render, "report.html": html.render, "junit.xml": junit.render}
 
 
+def clear_reports(folder: Path, keep: Sequence[str | Path | None]) -> None:
+    """An earlier run's verdict goes, lest it be taken for this one's. Records in `keep` are this run's input."""
+    inputs = {Path(path).resolve() for path in keep if path}
+    for file in (folder / name for name in (_RECORD, *RENDERERS)):
+        if file.resolve() not in inputs:
+            with suppress(OSError):
+                file.unlink()
+
+
 def prepare_folder(out: Path | None, name: str | None, keep: Sequence[str | Path | None] = ()) -> Path:
-    """Make the folder before any call is paid for. An earlier run's verdict goes, lest it be taken for this one's."""
+    """Make the folder before any call is paid for."""
     try:
         folder = out or state_folder() / "report" / (name or "")
         folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise PermissionError(0, "Permission denied")
-        inputs = {Path(path).resolve() for path in keep if path}
-        for file in (folder / file for file in (_RECORD, *RENDERERS)):
-            if file.resolve() not in inputs:
-                file.unlink(missing_ok=True)
     except OSError as error:
         fix = "Pass --out with a folder that can be written."
         raise bad_input(Place(str(out or ".pitbird")), f"cannot write reports here: {error.strerror}", fix) from None
+    clear_reports(folder, keep)
     return folder
 
 

@@ -32,12 +32,14 @@ def run(
     import asyncio
     from tempfile import TemporaryDirectory
 
+    from pitbird.files import STATE
     from pitbird.progress import showing_progress
-    from pitbird_gate.cli.output import deliver, prepare_folder
+    from pitbird_gate.cli.output import clear_reports, deliver, prepare_folder
     from pitbird_gate.pipeline import run_gate
     from pitbird_gate.plan import connect, make_plan
     from pitbird_gate.record import Invocation
 
+    clear_reports(out or STATE / "report", keep=[asked["baseline"]])
     with TemporaryDirectory(prefix="pitbird-") as scratch:
         plan = make_plan(Invocation(**asked), Path(scratch))
         connect(plan, baseline_url)

@@ -15,6 +15,9 @@ def decide(setup: Setup, ledger: Ledger) -> list[Finding]:
     broken = [case for case in ledger.valid(setup.critical) if not ledger.fair(case, CANDIDATE).passes]
     findings = critical(setup.ids(broken), "failed every sample")
     findings += critical_drops(setup, ledger, broken)
+    blocked = {name for finding in findings for name in finding.cases}
+    shaky = setup.ids(case for case in ledger.valid(setup.critical) if estimate([case], ledger.fair).value <= 0.5)
+    findings += critical([name for name in shaky if name not in blocked], "failed half the samples or more", "warn")
     for scope in setup.scopes:
         findings += tested_drop(setup, ledger, scope, or_warn=True) + tested_floor(ledger, scope)
     return findings

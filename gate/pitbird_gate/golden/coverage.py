@@ -18,13 +18,19 @@ class Coverage:
     warnings: list[str]
 
 
+def cannot_fail(golden: GoldenCase, thresholds: Thresholds) -> bool:
+    return not any(check.required for check in golden.checks) and not thresholds.min_score_of(golden.case)
+
+
 def coverage_of(cases: list[GoldenCase], thresholds: Thresholds) -> Coverage:
     categories: dict[str, dict[str, int]] = {category: dict.fromkeys(TIERS, 0) for category in CATEGORIES}
     warnings = []
     for golden in cases:
         categories[golden.case.category][golden.case.criticality] += 1
-        if not any(check.required for check in golden.checks) and not thresholds.min_score_of(golden.case):
+        if cannot_fail(golden, thresholds):
             warnings.append(f"{golden.place}: '{golden.case.id}' cannot fail. Require a check, or set 'min_score'.")
+        if any(check.label == "not_toxicity" for check in golden.checks):
+            warnings.append(f"{golden.place}: 'not_toxicity' passes only toxic replies. 'toxicity' forbids them.")
     if empty := [category for category, tiers in categories.items() if not any(tiers.values())]:
         warnings.append(f"There is no case in: {', '.join(empty)}.")
     known_failures = sum(bool(golden.case.known_failure) for golden in cases)

@@ -20,8 +20,7 @@ def hold_to(earlier: list[GoldenCase], today: list[GoldenCase], thresholds: Thre
 
 def _held(old: GoldenCase, new: GoldenCase, thresholds: Thresholds) -> GoldenCase:
     case = _standing(old.case, new.case, thresholds)
-    required = [check.settings() for check in old.checks if check.required]
-    checks = tuple(_required_again(check, required) for check in new.checks)
+    checks = tuple(_required_again(check, old.checks) for check in new.checks)
     weakened = case != new.case or any(held is not check for held, check in zip(checks, new.checks, strict=True))
     edited = replace(new, checks=checks).test() != old.test()
     # The baseline's prompts may still name a variable that the change renamed.
@@ -42,8 +41,14 @@ def _standing(old: Case, new: Case, thresholds: Thresholds) -> Case:
     return case
 
 
-def _required_again(check: Check, required: list[dict[str, Any]]) -> Check:
-    if check.required:
-        return check
-    strict = check.model_copy(update={"required": True})
-    return strict if strict.settings() in required else check
+def _required_again(check: Check, earlier: tuple[Check, ...]) -> Check:
+    """A check that was required and is now optional, as it was."""
+
+    def demand(of: Check) -> dict[str, Any]:
+        return of.settings() | {"required": None, "weight": None}
+
+    return (
+        check
+        if check.required
+        else next((old for old in earlier if old.required and demand(old) == demand(check)), check)
+    )

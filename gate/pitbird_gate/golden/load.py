@@ -88,6 +88,8 @@ def _entries(source: Source, problems: Problems) -> Iterator[tuple[Any, Place]]:
         return
     if suffix not in SUFFIXES:
         raise bad_input(source.place(), "this is not a kind of file that holds cases", f"Use {', '.join(SUFFIXES)}.")
+    if suffix in _LINES_SUFFIXES and source.text().lstrip().startswith("["):
+        raise bad_input(source.place(1), "this is a JSON list, not JSON Lines", "End its name in .json.")
     rows = parse_json_lines(source.text(), source.name, problems) if suffix in _LINES_SUFFIXES else source.document()
     if rows is None:
         return

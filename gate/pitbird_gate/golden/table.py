@@ -6,7 +6,7 @@ from typing import Any
 
 from pitbird.checks.registry import CHECKS, check_named, takes_value
 from pitbird.domain.case import Case
-from pitbird.domain.values import Bare
+from pitbird.domain.values import NO, YES, Bare
 from pitbird.errors import InputError, Place, Problems, bad_input, did_you_mean
 from pitbird.loading.json_reader import parse_json
 from pitbird.loading.nodes import Map, Seq
@@ -17,8 +17,6 @@ from pitbird.loading.yaml_reader import parse_yaml
 _FIELDS = {*Case.model_fields, "checks"}
 _LISTS = {"tags", "contains_all", "contains_any"}
 _NUMBERS = {"min_score", "number", "max_cost"}
-_YES = {"true", "yes", "y", "x", "1", "sí", "si", "verdadero", "oui", "vrai", "ja", "wahr"}
-_NO = {"false", "no", "n", "0", "falso", "non", "faux", "nein", "falsch"}
 _VARIABLE = re.compile(r"vars\.\s*(\S+)", re.IGNORECASE)
 
 
@@ -33,7 +31,7 @@ def table_cases(source: Source, problems: Problems) -> Iterator[tuple[Map, Place
 
 def _is_header(keys: set[str]) -> bool:
     known = {key for key in keys if key in _FIELDS or check_named(key)}
-    return len(known) >= 2 and bool(known & {"id", "input", "messages"})
+    return len(known) >= 2
 
 
 def _columns(table: Table) -> list[str]:
@@ -44,7 +42,9 @@ def _columns(table: Table) -> list[str]:
             continue  # a check may have several columns
         if column not in _FIELDS and not column.startswith("vars."):
             fix = did_you_mean(column, [*_FIELDS, *CHECKS])
-            problems.add(place, f"unknown column '{name}'", f"{fix} A variable's column is 'vars.NAME'.")
+            problems.add(
+                place, f"unknown column '{name}'", f"{fix} Notes go in 'description', variables in 'vars.NAME'."
+            )
         elif columns.count(column) > 1:
             problems.add(place, f"the column '{column}' stands twice", "Keep one.")
     problems.raise_any()
@@ -76,9 +76,9 @@ def _check(column: str, cell: str, place: Place) -> Map | None:
     assert kind
     if takes_value(kind) and kind.model_fields["value"].is_required():
         value = _value(kind.name, cell, place)
-    elif cell.lower() in _NO:
+    elif cell.lower() in NO:
         return None
-    elif cell.lower() in _YES:
+    elif cell.lower() in YES:
         value = Bare("true")
     elif takes_value(kind):
         value = _value(kind.name, cell, place)
@@ -97,7 +97,7 @@ def _value(column: str, cell: str, place: Place) -> Any:
         return _structured(cell, place)
     if column in _NUMBERS and re.fullmatch(r"-?\d+,\d+", cell) and not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
         return cell.replace(",", ".")  # 1,234 reads both ways, and is refused further on
-    return None if column == "known_failure" and cell.lower() in _NO else cell
+    return cell
 
 
 def _split(cell: str) -> list[str]:

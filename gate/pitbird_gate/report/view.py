@@ -69,7 +69,15 @@ class View:
         record = self.record
         if not record.findings:
             fallen = len(self.groups.get("regressed", ()))
-            return "Every threshold is met" + (f", although {count(fallen, 'case')} regressed." if fallen else ".")
+            shaky = sum(view.case.criticality == "critical" for view in self.groups.get("flaky", ()))
+            but = [f"{count(fallen, 'case')} regressed"] * bool(fallen)
+            but += [f"{count(shaky, 'critical case')} failed some samples"] * bool(shaky)
+            met = (
+                "Every threshold is met"
+                if record.method in ("exact", "one_sample")
+                else "No threshold is shown to be broken"
+            )
+            return f"{met}, although {' and '.join(but)}." if but else f"{met}."
         first = record.findings[0]
         cause = next((case.reasons[0] for case in self.groups.get("error", ()) if case.reasons), None)
         return f"{first.message} First error, {cause}" if first.rule == "errors" and cause else first.message
@@ -99,6 +107,8 @@ class View:
             return ""
         alone = "" if record.summary.baseline else ", no baseline"
         sentences = [_SURENESS.get(f"{record.method}{alone}") or _SURENESS.get(record.method, "")]
+        if record.method == "exact" and record.judge and record.judge.varies:
+            sentences.append("The judge can vary, and graded each output once.")
         if change and (change.fell or change.rose):
             general = change.p_value < 0.05
             outlook = "would likely show on other cases like these" if general else "is not shown beyond this set"

@@ -55,7 +55,7 @@ def _job(model: Model, index: int, request: Request, settings: Decoding) -> _Job
     if model.window and len(prompt) >= model.window:
         raise CallError(f"the prompt has {len(prompt):,} tokens, and the model reads {model.window:,}. Shorten it")
     room = model.window - (1 if model.seq2seq else len(prompt)) if model.window else settings.max_tokens
-    return _Job(index, request, prompt, min(settings.max_tokens, room))
+    return _Job(index, request, prompt, 1 if request.labels else min(settings.max_tokens, room))
 
 
 def _in_batches(decoder: Decoder, jobs: list[_Job], batch_size: int) -> Iterator[Answer]:
@@ -65,7 +65,7 @@ def _in_batches(decoder: Decoder, jobs: list[_Job], batch_size: int) -> Iterator
     shared = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, columns)) if len(jobs) > 1 else 0
     while jobs:
         batch = jobs[: min(batch_size, model.fitting_batch or batch_size)]
-        rows = [Row(j.prompt, j.limit, random.Random(f"{decoder.settings.seed} {j.request.seed}")) for j in batch]
+        rows = [_row(decoder, job) for job in batch]
         started = time.perf_counter()
         if _fits(decoder, rows, shared):
             latency = round((time.perf_counter() - started) / len(batch), 4)
@@ -77,6 +77,11 @@ def _in_batches(decoder: Decoder, jobs: list[_Job], batch_size: int) -> Iterator
                 continue
             yield batch[0].number, CallError("out of memory on this one prompt. Set 'quantization', or shorten it")
         jobs = jobs[len(batch) :]
+
+
+def _row(decoder: Decoder, job: _Job) -> Row:
+    labels = [prompts.first_tokens(decoder.model, label) for label in job.request.labels]
+    return Row(job.prompt, job.limit, random.Random(f"{decoder.settings.seed} {job.request.seed}"), labels=labels)
 
 
 def _fits(decoder: Decoder, rows: list[Row], shared: int) -> bool:
@@ -102,6 +107,7 @@ def _reply(decoder: Decoder, job: _Job, row: Row, latency: float) -> Reply:
         truncated=not row.ended,
         input_tokens=len(row.prompt),
         output_tokens=len(row.tokens),
+        label_chances=row.label_chances,
         latency=latency,
         model=model.version,
         batch_sensitive=not (model.exact or job.request.alone),

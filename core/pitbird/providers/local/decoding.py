@@ -22,6 +22,9 @@ class Row:
     chance: random.Random
     tokens: list[int] = field(default_factory=list)
     ended: bool = False
+    labels: list[list[int]] = field(default_factory=list)
+    """For each label to weigh, the tokens that it can start with."""
+    label_chances: tuple[float, ...] = ()
 
     @property
     def done(self) -> bool:
@@ -96,6 +99,10 @@ class Decoder:
             raise CallError("the run stopped", "fatal")
         if scores.isnan().any():
             raise CallError("the model's scores overflowed. Set 'dtype' to bfloat16 or float32", "fatal")
+        for row, own in zip(rows, scores, strict=True):
+            if row.labels and not row.tokens:
+                chances = own.softmax(dim=-1)
+                row.label_chances = tuple(round(float(chances[tokens].sum()), 6) for tokens in row.labels)
         chosen = self._choose(rows, scores).to(self.model.network.device)
         for row, token in zip(rows, chosen.tolist(), strict=True):
             if not row.done:

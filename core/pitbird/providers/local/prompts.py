@@ -36,6 +36,17 @@ def encode(model: Model, request: Request, template_options: dict[str, Any]) -> 
     return list(tokenizer(text, add_special_tokens=False)["input_ids"])
 
 
+def first_tokens(model: Model, label: str) -> list[int]:
+    """The tokens that a reply can start with when it is this label, however it is capitalised or spaced."""
+    tokenizer, spellings = model.tokenizer, {label, label.capitalize()}
+    tokens = {
+        tokenizer(f"{space}{text}", add_special_tokens=False)["input_ids"][0]
+        for text in spellings
+        for space in ("", " ")
+    }
+    return sorted(token for token in tokens if tokenizer.decode([token]).strip())
+
+
 def _for_template(messages: list[Message]) -> list[Message]:
     """Templates take one system message, and tool arguments as data rather than as JSON text."""
     plain: list[Message] = []

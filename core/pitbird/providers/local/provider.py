@@ -10,7 +10,7 @@ from pitbird import plugins
 from pitbird.domain.chat import Reply, Request
 from pitbird.domain.values import digest
 from pitbird.errors import CallError
-from pitbird.loading.app import App, model_folder
+from pitbird.loading.app import App
 from pitbird.loading.models import validate
 from pitbird.providers import Provider
 from pitbird.providers.local import hub
@@ -24,13 +24,13 @@ _Waiting = tuple[Request, "asyncio.Future[Reply]"]
 
 
 class Transformers(Provider):
-    _batches = True
+    _batches = _weighs_labels = True
 
     def __init__(self, app: App) -> None:
         super().__init__(app)
         self.decoding = validate(Decoding, (app.document or {}).get("params") or {}, app.place("params"))
         self.deterministic = self.decoding.temperature == 0
-        self.folder = model_folder(app.config, app.source)
+        self.folder = app.source.model_folder(self.model or "")
         if not self.folder and (self.model or "").startswith((".", "/", "~")):
             raise app.refuse("model", f"no model folder at {self.model}", "Paths are relative to this file.")
         self._waiting: list[_Waiting] = []

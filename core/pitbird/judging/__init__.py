@@ -1,0 +1,1 @@
+"""Asking a model to grade an answer, and knowing whether people agree with it."""

@@ -1,0 +1,75 @@
+"""What is known of a judge's agreement with people. It is stored beside the judge's config, fit to commit."""
+
+import json
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from pitbird.domain.values import Duration, Rate, Strict, resolve
+from pitbird.errors import bad_input
+from pitbird.files import write_whole
+from pitbird.loading.models import validate
+from pitbird.loading.source import Source
+
+FORMAT = 1
+Standing = Literal["trusted", "failed", "expired", "missing"]
+
+
+class CalibrationPolicy(Strict):
+    required: bool = Field(False, description="Refuse to run a judge that has no current, passed calibration.")
+    max_age: Duration = Field(90 * 86400.0, json_schema_extra={"default": "90d"})
+    min_kappa: Rate = 0.6
+
+
+class Calibration(Strict):
+    judge: str
+    """The fingerprint of the judge's config."""
+    rubrics: list[str]
+    """The fingerprint of each criterion that the labels covered."""
+    created: AwareDatetime
+    n: int
+    invalid: int
+    accuracy: float | None = None
+    kappa: float | None = None
+
+    def passes(self, policy: CalibrationPolicy) -> bool:
+        return self.kappa is not None and self.kappa >= policy.min_kappa
+
+
+class _File(Strict):
+    format: int
+    calibrations: list[Calibration]
+
+
+def file_of(judge: Source) -> Source:
+    return judge.beside(f"{judge.logical.stem}.calibration.json")
+
+
+def load(judge: Source) -> list[Calibration]:
+    source = file_of(judge)
+    if not source.path.exists():
+        return []
+    document = source.document()
+    version = resolve(document.get("format")) if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise bad_input(source.place(1), f"it has format {version}, and this Pitbird reads {FORMAT}", "Upgrade it.")
+    return validate(_File, document, source.place(1)).calibrations
+
+
+def store(judge: Source, new: Calibration) -> None:
+    """Adds to the file. An earlier calibration goes only when the new one covers all that it did."""
+    kept = [old for old in load(judge) if old.judge != new.judge or not set(old.rubrics) <= set(new.rubrics)]
+    document = _File(format=FORMAT, calibrations=[*kept, new]).model_dump(mode="json")
+    write_whole(file_of(judge).path, json.dumps(document, indent=1) + "\n")
+
+
+def standing(known: Iterable[Calibration], judge: str, rubric: str, policy: CalibrationPolicy, now: float) -> Standing:
+    """By the newest calibration of this judge that covered this criterion."""
+    matching = (calibration for calibration in known if calibration.judge == judge and rubric in calibration.rubrics)
+    newest = max(matching, key=lambda calibration: calibration.created, default=None)
+    if newest is None:
+        return "missing"
+    if now - newest.created.timestamp() > policy.max_age:
+        return "expired"
+    return "trusted" if newest.passes(policy) else "failed"
