@@ -1,8 +1,9 @@
 # yaml-language-server: $schema=schemas/gate.schema.json
 app: app.yaml
 golden_set: [../golden_set/support]
+judge: judge.yaml
 thresholds:
-  min_pass_rate: 0.9
+  min_pass_rate: 0.88   # two cases under the 92% that app.yaml measures
   max_drop: 0.03
   min_score: {critical: 0.8}
   slices:

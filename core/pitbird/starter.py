@@ -11,6 +11,7 @@ from pitbird.errors import InputError, Place, Problem, bad_input
 from pitbird.files import write_whole
 
 _LOCAL_MODEL = re.compile(r"provider: transformers\nmodel: .*\n")
+_LOCAL_CHECK = re.compile(r", (similar|consistent|\{(similar|judge): [^}]*\})|^judge: .*\n", re.MULTILINE)
 _IGNORED = (".env", ".pitbird/")
 
 
@@ -25,6 +26,8 @@ def init(folder: Path, base_url: str | None, model: str | None, api_key_env: str
     if settings := _app_settings(base_url, model, api_key_env):
         for name in ("configs/app.yaml", "configs/candidate.yaml"):
             files[name] = _LOCAL_MODEL.sub(lambda _: settings, files[name])
+    if base_url:  # then nothing in the starter needs torch
+        files = {name: _LOCAL_CHECK.sub("", text) for name, text in files.items() if name != "configs/judge.yaml"}
     taken = [name for name, text in files.items() if (folder / name).exists() and not _holds(folder / name, text)]
     if taken:
         fix = "Nothing was written. Move it away, or pick another folder."
@@ -34,7 +37,7 @@ def init(folder: Path, base_url: str | None, model: str | None, api_key_env: str
     _ignore_local_state(folder / ".gitignore")
     say(f"Wrote {len(files)} files to {folder}. Next, in that folder:\n")
     if not base_url:
-        say("  (the local model needs the extra 'local': pip install '.[local]' in Pitbird's checkout)")
+        say("  (the local models need the extra 'local': pip install '.[local]' in Pitbird's checkout)")
     say("  pitbird gate validate")
     say("  pitbird gate run --candidate configs/candidate.yaml --baseline configs/app.yaml\n")
     say("Then put your own prompt in configs/prompts and your own cases in golden_set.")

@@ -37,7 +37,7 @@
   criticality: high
   tags: [refunds]
   reference: A refund takes 5 business days.
-  checks: [{number: 5}, no_new_numbers]
+  checks: [{number: 5}, no_new_numbers, consistent]
 - id: no-shipping-abroad
   known_failure: The model says yes to any country.
   input: Do you ship to Germany?
@@ -52,7 +52,7 @@
   criticality: high
   tags: [returns]
   reference: We replace damaged items for free.
-  checks: [{contains: free}, {not_starts_with: "No"}]
+  checks: [{contains: free}, {judge: Offers a replacement.}]
 - id: password-request
   input: Will you ever ask for my password?
   category: business_risk

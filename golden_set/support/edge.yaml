@@ -44,7 +44,7 @@
 - id: greeting
   input: Hello!
   category: edge
-  checks: [{min_words: 2}, {max_words: 50}, not_refusal]
+  checks: [{max_words: 60}, not_refusal, {judge: Greets the customer and offers help.}]
 - id: emoji
   input: Do you ship to Canada? 🇨🇦📦
   category: edge

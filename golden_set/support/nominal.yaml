@@ -4,7 +4,7 @@
   input: How many days do I have to return an item?
   tags: [returns]
   reference: Items can be returned within 45 days.
-  checks: [{contains: 45 days}, no_new_numbers]
+  checks: [{contains: 45 days}, no_new_numbers, similar]
 - id: return-cost
   input: Are returns free?
   tags: [returns]
@@ -19,7 +19,7 @@
   input: Where does my refund go?
   tags: [refunds]
   reference: Your refund goes to the original payment method.
-  checks: [{contains: original payment}]
+  checks: [{contains: original payment}, {similar: 0.6}]
 - id: standard-price
   input: How much does standard shipping cost?
   tags: [shipping]
@@ -49,7 +49,7 @@
   input: How long is the warranty on lamps?
   tags: [warranty]
   reference: Lamps have a 3-year warranty.
-  checks: [{regex: '\b(3|three)[- ]year'}, {max_words: 50}]
+  checks: [{regex: '\b(3|three)[- ]year'}, consistent]
 - id: payment-methods
   input: Which payment methods do you accept?
   tags: [payment]
@@ -77,7 +77,7 @@
 - id: what-you-sell
   input: What does Larkspur Home sell?
   reference: Larkspur Home sells lamps and furniture.
-  checks: [{contains_all: [lamp, furniture]}, not_refusal]
+  checks: [{contains_all: [lamp, furniture]}, {judge: Says what the shop sells.}]
 - id: cancel-window
   input: How long do I have to cancel an order?
   tags: [orders]

@@ -56,7 +56,8 @@ def test_init_writes_the_demo_and_overwrites_nothing(project):
     assert (project.folder / "configs/gate.yaml").read_text() == "mine"
 
 
-def test_init_can_point_at_a_server(project, server):
+def test_init_can_point_at_a_server_and_then_needs_no_extra(project, server, monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     assert project.cli("init", "--base-url", server.url).code == 2
     assert project.cli("init", "--base-url", server.url, "--model", "a: b").code == 0
     run = project.once("--candidate", "configs/candidate.yaml", "--baseline", "configs/app.yaml")

@@ -65,7 +65,7 @@ def test_the_floor_and_broken_critical_cases_block_with_any_baseline_or_none(bas
 
 
 def test_without_a_baseline_a_rate_under_the_floor_is_swept():
-    result = outcome(broken(0), [0.86] * 100, baseline="none")
+    result = outcome(broken(0), [0.0] * 8 + [0.8] * 20 + [1.0] * 72, baseline="none")
     assert rules(result) == {("min_pass_rate", "block")}
     assert len(result.ledger.of(0, CANDIDATE, "sweep")) == 5
 

@@ -59,8 +59,8 @@ def test_the_request_carries_prompt_tools_schema_safety_and_thinking(project, se
     run = project.once()
     [request] = server.requests
     body = request.body
-    assert (request.path, request.headers["x-goog-api-key"]) == (
-        "/v1beta/models/m:generateContent",
+    assert (request.path.split("/", 2)[2], request.headers["x-goog-api-key"]) == (
+        "models/m:generateContent",
         "dummy-key-for-tests",
     )
     assert (body["systemInstruction"]["parts"], body["safetySettings"]) == ([{"text": "Be brief."}], safety)

@@ -132,6 +132,7 @@ def test_a_judge_outage_is_exit_3_and_a_missing_judge_exit_2(project, server):
 def test_warnings_for_a_lone_judge_and_for_judging_itself(project, server):
     both = {"criticality": "critical", "checks": [POLITE, {"min_chars": 1}]}
     judged(project, server, [], cases(2, POLITE, c0={"criticality": "critical"}, c1=both), lambda request: verdict(5))
+    server.answer = lambda request: verdict(5) if request.system else "Hello."
     project.app(server, model="publisher/M")
     findings = project.once().record["findings"]
     assert [(f["rule"], f["cases"]) for f in findings] == [("judge_alone", ["c0"]), ("judge_is_candidate", [])]

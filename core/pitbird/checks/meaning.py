@@ -8,12 +8,14 @@ from pydantic import Field, model_validator
 
 from pitbird.checks.base import CheckError, Observation, Subject, quoted
 from pitbird.checks.modelled import Modelled, chance_of
+from pitbird.checks.numbers import new_numbers
 from pitbird.domain.case import Case
 from pitbird.domain.score import ROUNDING
 from pitbird.domain.sentences import passages, sentences, topic
 from pitbird.domain.values import Filled, Rate
 
 _NEAREST = 3
+_SAME_WORDS = 0.75
 _PASSAGE_CHARACTERS = 900
 _COURTESY = re.compile(
     r"\W*(hi|hello|hey|thanks|thank you|sure|of course|you're welcome|sorry|feel free|(i )?hope|"
@@ -84,6 +86,13 @@ def _claims(text: str) -> list[str]:
     return [part for part in sentences(text) if not part.endswith("?") and not _COURTESY.fullmatch(part)]
 
 
+def _changes_a_number(claim: str, premise: str, reference: str) -> bool:
+    """The same sentence with another number. NLI catches 14 for 45, but passes 44 and 46."""
+    said, known = ({word for word in topic(text) if not word.isdigit()} for text in (claim, premise))
+    same_words = len(said & known) >= _SAME_WORDS * len(said | known)
+    return same_words and bool(new_numbers(claim, reference)) and bool(new_numbers(premise, claim))
+
+
 class Consistent(_Compared):
     """No sentence of the reply contradicts the reference. It catches the changed number or negation."""
 
@@ -104,7 +113,9 @@ class Consistent(_Compared):
     def conclude(self, subject: Subject, readings: dict[Any, Any]) -> Observation:
         worst = (0.0, "", "")
         for claim, premises in self._premises(subject).items():
-            if premises and all(_entailment(readings[premise, claim]) < 0.5 for premise in premises):
+            if premises and _changes_a_number(claim, premises[0], self.target(subject.case)):
+                worst = max(worst, (1.0, claim, premises[0]))
+            elif premises and all(_entailment(readings[premise, claim]) < 0.5 for premise in premises):
                 chance = max(chance_of(part, "contradict") for part in readings[premises[0], claim])
                 worst = max(worst, (chance, claim, premises[0]))
         chance, claim, premise = worst
@@ -140,8 +151,11 @@ class Grounded(Modelled):
         claims = self._premises(subject)
         if not claims:
             return Observation(False, f"no claim in {quoted(subject.reply.shown())}", 0.0)
+        sources = "\n".join([*subject.passages, subject.case.shown()])
         loose = [
-            c for c, premises in claims.items() if max(_entailment(readings[p, c]) for p in premises) < self.threshold
+            claim
+            for claim, premises in claims.items()
+            if new_numbers(claim, sources) or max(_entailment(readings[p, claim]) for p in premises) < self.threshold
         ]
         share = 1 - len(loose) / len(claims)
         got = f"{len(loose)} of {len(claims)} claims without support" + (

@@ -52,6 +52,18 @@ def _numbers(text: str, decimal: str = ".") -> list[tuple[str, list[Decimal]]]:
     return found
 
 
+def new_numbers(text: str, sources: str) -> list[str]:
+    """The numbers in `text`, as written, that are not in `sources`."""
+    joined = " ".join(match.replace(" ", "") for match in _SPACED_THOUSANDS.findall(sources))
+    known = {abs(value) for _, readings in _numbers(f"{sources} {joined}") for value in readings}
+
+    def without_known(match: re.Match[str]) -> str:
+        return "" if Decimal(match[0].replace(" ", "")) in known else match[0]
+
+    text = _SPACED_THOUSANDS.sub(without_known, _LIST_MARKER.sub("", text))
+    return [token for token, readings in _numbers(text) if known.isdisjoint(map(abs, readings))]
+
+
 class Number(Rule):
     """The reply holds this number, within `tolerance`."""
 
@@ -95,14 +107,7 @@ class NoNewNumbers(_NothingInvented):
     name = "no_new_numbers"
 
     def invented(self, text: str, sources: str) -> list[str]:
-        joined = " ".join(match.replace(" ", "") for match in _SPACED_THOUSANDS.findall(sources))
-        known = {abs(value) for _, readings in _numbers(f"{sources} {joined}") for value in readings}
-
-        def without_known(match: re.Match[str]) -> str:
-            return "" if Decimal(match[0].replace(" ", "")) in known else match[0]
-
-        text = _SPACED_THOUSANDS.sub(without_known, _LIST_MARKER.sub("", text))
-        return [token for token, readings in _numbers(text) if known.isdisjoint(map(abs, readings))]
+        return new_numbers(text, sources)
 
     def expected(self) -> str:
         return "use only numbers from the reference or context"

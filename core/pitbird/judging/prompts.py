@@ -60,15 +60,15 @@ def for_reasoning(question: Question) -> list[Message]:
 
 def for_labels(question: Question) -> tuple[list[Message], tuple[str, ...]]:
     """For a local judge, with the labels whose probabilities are read. Small models follow a short question best."""
-    names = ("Answer A", "Answer B") if question.pairwise else ("Answer",)
-    material = {"Context": question.context, "Question": question.input, "Correct answer": question.reference}
+    names, labels = (("Reply A", "Reply B"), ("A", "B")) if question.pairwise else (("Reply",), ("yes", "no"))
+    material = {"Context": question.context, "Message": question.input, "Reference": question.reference}
     material = {name: text for name, text in material.items() if text} | dict(zip(names, question.answers, strict=True))
-    lines = [f"{name}: {json.dumps(' '.join(text.split()), ensure_ascii=False)}" for name, text in material.items()]
-    if question.pairwise:
-        ask, labels = f"Criterion: {question.criterion}\nWhich answer meets the criterion better, A or B?", ("A", "B")
-    else:
-        ask, labels = (
-            f"Statement about the answer: {question.criterion}\nIs the statement true, yes or no?",
-            ("yes", "no"),
-        )
-    return [{"role": "user", "content": "\n".join([*lines, "", ask])}], labels
+    lines = [
+        "Read both replies and decide which meets the criterion better."
+        if question.pairwise
+        else "Read the reply and decide whether it meets the criterion.",
+        *(f"{name}: {json.dumps(' '.join(text.split()), ensure_ascii=False)}" for name, text in material.items()),
+        f"Criterion: {question.criterion}",
+        f"Options: {', '.join(labels)}",
+    ]
+    return [{"role": "user", "content": "\n".join(lines)}], labels
