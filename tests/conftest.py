@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pitbird import secrets
+from tests.support.github import GitHub
 from tests.support.project import Project
 from tests.support.server import Server
 
@@ -22,7 +23,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", list(sys.path))
     for name in environment:
-        if name.startswith(("GITHUB_", "PITBIRD_CACHE", "FORCE_COLOR")):
+        if name.startswith(("GITHUB_", "GH_TOKEN", "PITBIRD_CACHE", "FORCE_COLOR")):
             del os.environ[name]
     os.environ["PITBIRD_DEBUG"] = "1"
     yield Project(folder)
@@ -41,3 +42,11 @@ def server():
 @pytest.fixture
 def no_backoff(monkeypatch):
     monkeypatch.setattr("pitbird.providers.client._backoff", lambda failures: 0)
+
+
+@pytest.fixture
+def github(project, tmp_path, monkeypatch):
+    monkeypatch.setattr("pitbird_gate.github.api.pause", lambda attempt: 0)
+    api = Server()
+    yield GitHub(api, tmp_path)
+    api.close()

@@ -20,14 +20,38 @@ _IGNORED = (".env", ".pitbird/")
 @click.option("--base-url", metavar="URL", help="Use this OpenAI-compatible server in place of the local demo model.")
 @click.option("--model", metavar="NAME", help="The model on that server, or else a Hugging Face model.")
 @click.option("--api-key-env", metavar="VARIABLE", help="The environment variable that holds the server's key.")
-def init(folder: Path, base_url: str | None, model: str | None, api_key_env: str | None) -> None:
-    """Write a starter: app configs, a gate config and a golden set."""
+@click.option(
+    "--runner",
+    type=click.Choice(["self-hosted", "hosted"]),
+    help="For the workflow.  [default: self-hosted, or hosted with --base-url]",
+)
+@click.option("--shards", type=click.IntRange(1, 256), default=1, help="Spread the workflow over this many runners.")
+@click.option(
+    "--action", metavar="OWNER/REPO@COMMIT", help="Pitbird's repository.  [default: where it was installed from]"
+)
+def init(
+    folder: Path,
+    base_url: str | None,
+    model: str | None,
+    api_key_env: str | None,
+    runner: str | None,
+    shards: int,
+    action: str | None,
+) -> None:
+    """Write a starter: app configs, a gate config, a golden set and a GitHub workflow."""
+    from pitbird import workflow
+
     files = _starter()
     if settings := _app_settings(base_url, model, api_key_env):
         for name in ("configs/app.yaml", "configs/candidate.yaml"):
             files[name] = _LOCAL_MODEL.sub(lambda _: settings, files[name])
     if base_url:  # then nothing in the starter needs torch
         files = {name: _LOCAL_CHECK.sub("", text) for name, text in files.items() if name != "configs/judge.yaml"}
+    action = workflow.action_source(action)
+    hosted = runner == "hosted" if runner else bool(base_url)
+    files[workflow.PATH] = workflow.render(action, hosted, shards, "" if base_url else "local", api_key_env)
+    if not hosted and not (folder / workflow.LINT_PATH).exists():
+        files[workflow.LINT_PATH] = workflow.LINT_CONFIG
     taken = [name for name, text in files.items() if (folder / name).exists() and not _holds(folder / name, text)]
     if taken:
         fix = "Nothing was written. Move it away, or pick another folder."
@@ -41,6 +65,8 @@ def init(folder: Path, base_url: str | None, model: str | None, api_key_env: str
     say("  pitbird gate validate")
     say("  pitbird gate run --candidate configs/candidate.yaml --baseline configs/app.yaml\n")
     say("Then put your own prompt in configs/prompts and your own cases in golden_set.")
+    if action == workflow.UNKNOWN_SOURCE:
+        say(f"In {workflow.PATH}, replace YOUR_ORG and the zeros with Pitbird's repository and commit.")
 
 
 def _starter() -> dict[str, str]:

@@ -1,10 +1,12 @@
 """Puts a finished run into its record."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from pitbird import __version__
 from pitbird.domain.wording import count, some
 from pitbird.providers.client import Client
+from pitbird_gate.config import gate_id
 from pitbird_gate.decide.evidence import BASELINE, CANDIDATE
 from pitbird_gate.decide.findings import Finding, verdict_of, worst_first
 from pitbird_gate.decide.policy import method_of
@@ -14,7 +16,7 @@ from pitbird_gate.runner import Runner
 from pitbird_gate.summary import case_result, summarise
 
 
-def assemble(runner: Runner, findings: list[Finding], seconds: float) -> Record:
+def assemble(runner: Runner, indexes: list[int], findings: list[Finding], seconds: float) -> Record:
     plan, session = runner.plan, runner.session
     cases = [
         case_result(
@@ -23,7 +25,7 @@ def assemble(runner: Runner, findings: list[Finding], seconds: float) -> Record:
             runner.trials[CANDIDATE][index],
             plan.rules.thresholds.min_score_of(golden.case),
         )
-        for index, golden in enumerate(plan.cases)
+        for index, golden in ((index, plan.cases[index]) for index in indexes)
     ]
     if session.stopped:  # half a run supports no other claim
         findings = [Finding("stopped", "error", f"{session.stopped[0].upper()}{session.stopped[1:].rstrip('.')}.")]
@@ -33,6 +35,10 @@ def assemble(runner: Runner, findings: list[Finding], seconds: float) -> Record:
     summary, spent = record.summary, session.spent
     summary.calls, summary.cached, summary.cost, summary.seconds = spent.calls, spent.cached, spent.cost, seconds
     return record
+
+
+def skipped_record(plan: Plan) -> Record:
+    return replace(new_record(plan, [], []), verdict="pass", findings=[], notices=[], method="", skipped=True)
 
 
 def new_record(plan: Plan, findings: list[Finding], cases: list[CaseResult]) -> Record:
@@ -45,6 +51,7 @@ def new_record(plan: Plan, findings: list[Finding], cases: list[CaseResult]) -> 
         notices=[*plan.notices, *_notices(plan, cases)],
         summary=summarise(cases),
         name=plan.gate.config.name,
+        gate=gate_id(plan.invocation.config),
         mode=plan.rules.mode,
         method=method_of(plan.setup()),
         partial=plan.partial,

@@ -1,14 +1,16 @@
 """The gate config."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from pitbird.checks.reading import Models, locate
 from pitbird.domain.case import CATEGORIES, TIERS, Case, Tier, TierName, normal_name
-from pitbird.domain.values import Filled, Rate, Strict, Texts, label
-from pitbird.errors import Place, did_you_mean
+from pitbird.domain.values import Filled, Rate, Strict, Texts, is_null, label
+from pitbird.errors import InputError, Place, did_you_mean
 from pitbird.judging.calibration import CalibrationPolicy
 from pitbird.loading.app import existing
 from pitbird.loading.models import validate
@@ -98,6 +100,16 @@ class Gate:
     def file(self, key: str) -> Source:
         """The file that a key names."""
         return existing(self.source, getattr(self.config, key), self.place(key))
+
+
+def gate_id(config: str) -> str:
+    """What tells this gate from the repository's others: its `name`, or else its path."""
+    source = Source.at(config)
+    with suppress(InputError, TypeError, KeyError):
+        if isinstance(name := source.document()["name"], str) and not is_null(name):
+            return str(name)
+    root = next((folder for folder in source.path.parents if (folder / ".git").exists()), Path.cwd())
+    return source.path.relative_to(root).as_posix() if source.path.is_relative_to(root) else source.path.name
 
 
 def load_gate(source: Source) -> Gate:

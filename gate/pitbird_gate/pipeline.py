@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from pitbird.providers.cache import Cache
@@ -12,9 +12,11 @@ from pitbird.providers.limits import Budget, Pacer
 from pitbird.providers.session import Progress, Session
 from pitbird_gate.assemble import assemble
 from pitbird_gate.decide import policy
+from pitbird_gate.decide.findings import Finding
 from pitbird_gate.plan import Plan
-from pitbird_gate.record import Record
+from pitbird_gate.record import Record, Shard
 from pitbird_gate.runner import Runner
+from pitbird_gate.shards import cases_of, plan_digest
 
 
 @asynccontextmanager
@@ -47,12 +49,32 @@ async def open_session(
         session.cache.close()
 
 
-async def run_gate(plan: Plan, concurrency: int | None, use_cache: bool, progress: Progress) -> Record:
-    config, started = plan.gate.config, time.monotonic()
-    async with open_session(
-        plan.clients, config.budget, concurrency or config.concurrency, use_cache, progress
-    ) as session:
-        runner = Runner(plan, session)
-        await runner.start()
-        findings = await runner.follow(policy.decide(plan.setup(), runner.ledger))
-        return assemble(runner, findings, round(time.monotonic() - started, 3))
+async def run_gate(
+    plan: Plan,
+    concurrency: int | None,
+    use_cache: bool,
+    progress: Progress,
+    shard: tuple[int, int] | None = None,
+    screened: Sequence[Record] = (),
+) -> Record:
+    """The whole run; or with `shard`, the screening of some cases; or with `screened`, what follows all shards'."""
+    config, setup, started = plan.gate.config, plan.setup(), time.monotonic()
+    concurrency = concurrency or config.concurrency
+    async with open_session(plan.clients, config.budget, concurrency, use_cache, progress) as session:
+        runner = Runner(plan, session, [case for record in screened for case in record.cases])
+        cases = cases_of(plan, *shard) if shard else list(range(len(plan.cases)))
+        await runner.start(cases)
+        if shard:
+            await runner.follow(policy.screen(setup, runner.ledger, cases))
+            message = "This shard is screened. There is no verdict until 'pitbird gate merge' has all of them."
+            findings = [Finding("shard", "warn", message)]
+        else:
+            findings = await runner.follow(policy.decide(setup, runner.ledger))
+        record = assemble(runner, cases, findings, round(time.monotonic() - started, 3))
+    if shard:
+        record.shard, record.partial = Shard(*shard, plan_digest(plan)), True
+    for part in screened:
+        record.summary.calls += part.summary.calls
+        record.summary.cached += part.summary.cached
+        record.summary.cost += part.summary.cost
+    return record

@@ -20,7 +20,7 @@ from pitbird_gate.judge.bench import Bench, seat_judge
 from pitbird_gate.record import Invocation, Trial
 from pitbird_gate.selection import select
 
-_RULES = ("mode", "thresholds", "judge", "calibration", "models")
+RULES = ("mode", "thresholds", "judge", "calibration", "models")
 
 
 @dataclass
@@ -31,6 +31,8 @@ class Plan:
     candidate: Client
     baseline: Baseline
     baseline_client: Client | None
+    written: list[GoldenCase]
+    """The golden set as it stands in the work tree, before the ref's cases and any filter apply."""
     stored: dict[str, list[Trial]] = field(default_factory=dict)
     """A stored run's samples, for the cases that still ask the same."""
     unpaired: set[str] = field(default_factory=set)
@@ -98,7 +100,7 @@ def make_plan(invocation: Invocation, scratch: Path) -> Plan:
         baseline_client = Client(baseline.app, "baseline") if baseline.app else None
     problems.raise_any()
     assert candidate
-    plan = Plan(invocation, gate, cases, candidate, baseline, baseline_client)
+    plan = Plan(invocation, gate, cases, candidate, baseline, baseline_client, written=cases)
     plan.notices += baseline.notices
     plan.findings += baseline.findings
     if baseline.gate:
@@ -179,7 +181,7 @@ def _check_variables(app: App, cases: list[GoldenCase], problems: Problems) -> N
 def _hold_to_ref(plan: Plan, problems: Problems) -> None:
     assert plan.baseline.gate
     there = plan.baseline.gate.source.name
-    if changed := [key for key in _RULES if getattr(plan.rules, key) != getattr(plan.gate.config, key)]:
+    if changed := [key for key in RULES if getattr(plan.rules, key) != getattr(plan.gate.config, key)]:
         plan.notices.append(f"This change edits '{', '.join(changed)}'. Until it is merged, {there} applies.")
     was, now = (gate.source.beside(gate.config.app).logical for gate in (plan.baseline.gate, plan.gate))
     if was != now and was.exists():

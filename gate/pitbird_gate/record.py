@@ -138,6 +138,24 @@ class Invocation:
     limit: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Shard:
+    index: int
+    count: int
+    plan: str
+    """A hash that all shards of one run share."""
+
+
+@dataclass(frozen=True, slots=True)
+class Override:
+    """Who accepted a block, and for which commit."""
+
+    by: str
+    label: str
+    commit: str
+    at: str
+
+
 @dataclass(slots=True, kw_only=True)
 class Record:
     format: int
@@ -148,7 +166,13 @@ class Record:
     name: str | None = None
     mode: Literal["enforce", "report"] = "enforce"
     method: str = ""
+    gate: str = ""
+    """Tells this gate from the repository's others."""
     partial: bool = False
+    skipped: bool = False
+    """Nothing had changed, so nothing was run."""
+    shard: Shard | None = None
+    override: Override | None = None
     created: str = ""
     pitbird: str = ""
     invocation: Invocation = field(default_factory=Invocation)
@@ -163,7 +187,13 @@ class Record:
     def exit_code(self) -> int:
         if self.verdict == "error":
             return EXIT_UNDECIDED
-        return EXIT_BLOCK if self.verdict == "block" and self.mode == "enforce" else EXIT_OK
+        return EXIT_BLOCK if self.verdict == "block" and self.mode == "enforce" and not self.override else EXIT_OK
+
+
+def undecided(rule: str, message: str, gate: str) -> Record:
+    """The record of a run that never got as far as its cases."""
+    findings = [Finding(rule, "error", message)]
+    return Record(format=FORMAT, verdict="error", findings=findings, summary=Summary(), gate=gate, cases=[])
 
 
 def without_keys(record: Record) -> tuple[Record, bytes]:

@@ -1,51 +1,51 @@
 """Draws the samples that a policy asks for, and scores them."""
 
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import TypeVar
 
 from pitbird.checks.base import Subject
 from pitbird.checks.scoring import Scorer
 from pitbird.domain.chat import Reply
 from pitbird.domain.score import passes
-from pitbird.domain.values import digest
 from pitbird.errors import CallError, PitbirdError
 from pitbird.providers.client import Client
 from pitbird.providers.session import Call, Session
 from pitbird_gate.decide.evidence import BASELINE, CANDIDATE, Arm, Draw, Ledger, Step
 from pitbird_gate.plan import Plan
-from pitbird_gate.record import Trial
+from pitbird_gate.record import CaseResult, Trial
 
 T = TypeVar("T")
 _TASKS = {"confirm": "Confirming", "recheck": "Checking again", "sweep": "Measuring", "solo": "Running flips alone"}
 
 
 class Runner:
-    def __init__(self, plan: Plan, session: Session) -> None:
+    def __init__(self, plan: Plan, session: Session, screened: Sequence[CaseResult] = ()) -> None:
+        """`screened` holds what shards have drawn. Their samples are handed out before any new one is drawn."""
         self.plan, self.session = plan, session
         self.scorer = Scorer(session, plan.judge.client if plan.judge else None, plan.ruling_gate.models())
         self.ledger = Ledger(len(plan.cases))
         self.trials: dict[Arm, list[list[Trial]]] = {arm: [[] for _ in plan.cases] for arm in (BASELINE, CANDIDATE)}
         self._drawn: Counter[tuple[int, Arm, str]] = Counter()
-        self._pair, self._twins = "", False
+        self._given = {
+            (case.id, arm): deque(result.trials)
+            for case in screened
+            for arm, result in ((BASELINE, case.baseline), (CANDIDATE, case.candidate))
+            if result
+        }
 
-    async def start(self) -> None:
-        """Pin what each arm is, and put a stored baseline's replies through today's checks."""
-        try:
-            arms = [client.identity for client in self.plan.arms]
-        except PitbirdError as error:
-            self.session.stop(str(error))
-        else:
-            self._pair, self._twins = digest(arms)[:16], len(set(arms)) < len(arms)
-        draws: list[Draw] = []
-        replies: list[Reply | CallError] = []
-        for index, golden in enumerate(self.plan.cases):
-            stored = self.plan.stored.get(golden.case.id, [])
+    async def start(self, cases: list[int]) -> None:
+        """Put a stored baseline's replies through today's checks."""
+        replies: list[tuple[Draw, Reply | CallError]] = []
+        for index in cases:
+            stored = self.plan.stored.get(self.plan.cases[index].case.id, [])
             for trial in [trial for trial in stored if trial.reply] or stored[:1]:
-                draws.append(Draw(index, BASELINE, trial.phase))
-                replies.append(trial.reply or CallError(f"the stored run has no reply: {trial.error}"))
-        trials = await self._score(draws, [self._label(draw) for draw in draws], replies)
-        for draw, trial in zip(draws, trials, strict=True):
+                reply = trial.reply or CallError(f"the stored run has no reply: {trial.error}")
+                replies.append((Draw(index, BASELINE, trial.phase), reply))
+        draws = [draw for draw, _ in replies]
+        for draw, trial in zip(draws, await self._trials(draws, [reply for _, reply in replies]), strict=True):
             self.trials[BASELINE][draw.case].append(trial)
             self.ledger.add(draw, trial.passed)
 
@@ -60,10 +60,7 @@ class Runner:
 
     async def _draw(self, draws: list[Draw]) -> list[bool | None]:
         fresh = [draw for draw in draws if draw.phase != "solo" or self._depends_on_batch(draw)]
-        labels = [self._label(draw) for draw in fresh]
-        calls = [self._call(draw, label) for draw, label in zip(fresh, labels, strict=True)]
-        replies = await self.session.ask(calls, _TASKS.get(draws[0].phase, "Sampling"))
-        trials = iter(await self._score(fresh, labels, replies))
+        trials = iter(await self._trials(fresh))
         outcomes = []
         for draw in draws:
             own = self.trials[draw.arm][draw.case]
@@ -72,17 +69,36 @@ class Runner:
             outcomes.append(own[-1].passed)
         return outcomes
 
+    async def _trials(self, draws: list[Draw], stored: list[Reply | CallError] | None = None) -> list[Trial]:
+        """One for each draw: a shard's if there is one, or else a stored or a new reply, scored."""
+        labels = [self._label(draw) for draw in draws]
+        queues = (self._given.get((self.plan.cases[draw.case].case.id, draw.arm)) for draw in draws)
+        given = [queue.popleft() if queue else None for queue in queues]
+        due = [index for index, trial in enumerate(given) if trial is None]
+        draws, labels = [draws[index] for index in due], [labels[index] for index in due]
+        if stored is None and due:
+            calls = [self._call(draw, label) for draw, label in zip(draws, labels, strict=True)]
+            replies = await self.session.ask(calls, _TASKS.get(draws[0].phase, "Sampling"))
+        else:
+            replies = [stored[index] for index in due] if stored else []
+        scored = iter(await self._score(draws, labels, replies))
+        return [trial or next(scored) for trial in given]
+
+    @cached_property
+    def _identities(self) -> list[str]:
+        try:
+            return [client.identity for client in self.plan.arms]
+        except PitbirdError as error:
+            self.session.stop(str(error))
+            return []
+
     def _depends_on_batch(self, draw: Draw) -> bool:
         reply = self.trials[draw.arm][draw.case][0].reply
         return bool(reply and reply.batch_sensitive)
 
     def _label(self, draw: Draw) -> str:
-        """Names a sample among its case's others.
-
-        Any run of the same app may reuse screening samples. Later ones belong to this pair of arms, so the cache
-        replays them only to resume or repeat this run.
-        """
-        series = "screen" if draw.phase in ("screen", "probe") else f"{self._pair}/{draw.phase}"
+        """Names a sample among its case's others."""
+        series = "screen" if draw.phase == "probe" else draw.phase
         self._drawn[draw.case, draw.arm, series] += 1
         return f"{series}/{self._drawn[draw.case, draw.arm, series]}"
 
@@ -95,7 +111,12 @@ class Runner:
             request, label = replace(request, alone=True), "solo"
         elif client.provider.deterministic:
             label = "only"
-        return Call(client, request, f"twin/{label}" if self._twins and draw.arm == BASELINE else label)
+        elif draw.phase not in ("screen", "probe"):
+            # Any run of an app may reuse its screening samples. Later ones belong to this pair of arms, so that the
+            # cache replays them only to resume or repeat this run.
+            label = f"{self._identities}/{label}"
+        twin = draw.arm == BASELINE and len(set(self._identities)) == 1
+        return Call(client, request, f"twin/{label}" if twin else label)
 
     async def _score(self, draws: list[Draw], labels: list[str], replies: list[Reply | CallError]) -> list[Trial]:
         cases = [self.plan.cases[draw.case] for draw in draws]

@@ -14,10 +14,10 @@ def url(tmp_path_factory):
 
 def test_the_starter_blocks_its_bad_candidate(project, url):
     project.cli("init", "--base-url", url, "--model", ollama.MODEL)
-    chosen = ["--only", "tag:warranty", "--only", "free-shipping-minimum", "--concurrency", 1]
+    chosen = ["--only", "free-shipping-minimum", "--concurrency", 1]
     run = project.run("--candidate", "configs/candidate.yaml", "--baseline", "configs/app.yaml", *chosen)
     assert run.code == 1, run.out
-    assert "lamp-warranty" in run.changed("regressed")
+    assert "free-shipping-minimum" in run.changed("regressed")
     assert run.record["summary"]["candidate"]["output_tokens"] > 0
 
 

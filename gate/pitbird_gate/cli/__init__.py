@@ -2,10 +2,12 @@
 
 import click
 
+from pitbird_gate.cli.ci import accept, base, comment, result, skip
 from pitbird_gate.cli.inspect import report, schemas, validate
+from pitbird_gate.cli.merge import merge
 from pitbird_gate.cli.run import run
 
 
-@click.group(commands=[run, validate, report, schemas])
+@click.group(commands=[run, validate, report, merge, schemas, base, skip, accept, comment, result])
 def gate() -> None:
     """Run a golden set against a candidate and a baseline."""

@@ -46,11 +46,16 @@ def write_reports(view: View, folder: Path) -> None:
         write_whole(folder / name, render(view))
 
 
-def deliver(record: Record, folder: Path, as_json: bool) -> int:
+def save(record: Record, path: Path) -> tuple[View, bytes]:
+    """Write the record, and the reports beside it."""
     record, document = without_keys(record)
-    view = View(record)
-    write_whole(folder / _RECORD, document)
-    write_reports(view, folder)
+    write_whole(path, document)
+    write_reports(view := View(record), path.parent)
+    return view, document
+
+
+def deliver(record: Record, folder: Path, as_json: bool) -> int:
+    view, document = save(record, folder / _RECORD)
     terminal.show(view, folder, to_stderr=as_json)
     if as_json:
         print_json(orjson.loads(document))

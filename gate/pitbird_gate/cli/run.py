@@ -1,11 +1,20 @@
 """`gate run`."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pitbird_gate.cli import options
+
+
+def _shard(_context: click.Context, _parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (parts := re.fullmatch(r"([0-9]{1,4})/([0-9]{1,4})", text)) or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise click.BadParameter("write I/N, with I from 1 to N, such as 2/4.")
+    return int(parts[1]), int(parts[2])
 
 
 @click.command()
@@ -17,6 +26,7 @@ from pitbird_gate.cli import options
 @click.option("--samples", type=click.IntRange(1, 1000), help="Fix the number of samples per case and arm.")
 @options.concurrency
 @options.no_cache
+@click.option("--shard", metavar="I/N", callback=_shard, help="Screen the Ith of N parts, for 'gate merge'.")
 @click.option("--only", multiple=True, metavar="ID_OR_SLICE", help="Run only these cases. May be repeated.")
 @click.option("--limit", type=click.IntRange(1), help="Run only the first N cases.")
 @options.as_json
@@ -25,6 +35,7 @@ def run(
     out: Path | None,
     concurrency: int | None,
     no_cache: bool,
+    shard: tuple[int, int] | None,
     as_json: bool,
     **asked: Any,
 ) -> None:
@@ -45,5 +56,5 @@ def run(
         connect(plan, baseline_url)
         folder = prepare_folder(out, plan.gate.config.name, keep=[asked["baseline"]])
         with showing_progress() as progress:
-            record = asyncio.run(run_gate(plan, concurrency, not no_cache, progress))
+            record = asyncio.run(run_gate(plan, concurrency, not no_cache, progress, shard))
     raise click.exceptions.Exit(deliver(record, folder, as_json))

@@ -18,6 +18,11 @@ def method_of(setup: Setup) -> Method:
     return "stored" if setup.baseline == "stored" else "adaptive"
 
 
+def confirms(setup: Setup) -> bool:
+    """Whether the decision may draw more samples after the screening."""
+    return method_of(setup) in ("adaptive", "stored")
+
+
 def screen(setup: Setup, ledger: Ledger, cases: list[int]) -> Step[None]:
     """The samples that a case needs whatever the others do."""
     method = method_of(setup)

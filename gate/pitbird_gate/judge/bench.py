@@ -78,11 +78,12 @@ def _flag_calibration(bench: Bench, gate: Gate) -> None:
     for standing, words in _STANDINGS.items():
         if not (affected := list(bench.standings.values()).count(standing)):
             continue
-        message = f"The judge {words} for {affected:,} of the {len(bench.standings):,} criteria in use"
+        total = len(bench.standings)
+        message = f"The judge {words}" + (f" for {affected:,} of its {total:,} criteria" if affected < total else "")
         if gate.config.calibration.required:
             raise bad_input(gate.place("calibration", "required"), f"{message}, and one is required", _HOW)
         if standing == "failed":
-            bench.findings.append(Finding("judge_calibration", "warn", f"{message}, so on those it cannot block."))
+            bench.findings.append(Finding("judge_calibration", "warn", f"{message}, so there it cannot block."))
         else:
             bench.notices.append(f"{message}. It still blocks. See 'pitbird judge calibrate'.")
 

@@ -17,7 +17,7 @@ def render(view: View) -> str:
     root = Element("testsuites", name=visible(name))
     suite = SubElement(root, "testsuite", name=visible(name))
     verdict = SubElement(suite, "testcase", classname=visible(name), name="verdict")
-    story = "\n".join([view.title, *(finding.message for finding in record.findings), view.rate_line, *record.notices])
+    story = "\n".join([view.title, *(finding.message for finding in record.findings), view.rate_line, *view.notices])
     if record.exit_code:
         _outcome(verdict, "error" if record.verdict == "error" else "failure", view.reason, story)
     else:

@@ -46,10 +46,11 @@ def _fitting(parts: Iterable[str], room: int) -> list[str]:
 def _head(view: View) -> list[str]:
     record = view.record
     name = f" ({prose(record.name)})" if record.name else ""
-    opening = f"### {_ICONS[record.verdict]} Pitbird{name}: {view.title}\n**{prose(view.reason)}**  \n{view.rate_line}"
+    icon = _ICONS["warn" if record.verdict == "block" and not record.exit_code else record.verdict]
+    opening = f"### {icon} Pitbird{name}: {prose(view.title)}\n**{prose(view.reason)}**  \n{view.rate_line}"
     findings = [f"- {_ICONS[finding.status]} {prose(finding.message)}" for finding in record.findings[1:]]
-    remarks = _fitting([*findings[:_MOST_REMARKS], *(f"- ℹ️ {prose(notice)}" for notice in record.notices)], 10_000)
-    if left_out := len(findings) + len(record.notices) - len(remarks):
+    remarks = _fitting([*findings[:_MOST_REMARKS], *(f"- ℹ️ {prose(notice)}" for notice in view.notices)], 10_000)
+    if left_out := len(findings) + len(view.notices) - len(remarks):
         remarks.append(f"- … and {left_out:,} more in report.html.")
     return [opening, *filter(None, ["\n".join(remarks), view.sureness])]
 

@@ -35,7 +35,7 @@ def show(view: View, folder: Path | None, to_stderr: bool = False) -> None:
     out.line(view.rate_line)
     for finding in record.findings[1:]:
         out.line((f"{finding.status}: ", _COLOURS[finding.status]), finding.message)
-    for notice in record.notices:
+    for notice in view.notices:
         out.line(("note: ", "cyan"), notice)
     stopped = any(finding.rule == "stopped" for finding in record.findings)
     for group, cases in view.groups.items():

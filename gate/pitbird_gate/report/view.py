@@ -60,6 +60,10 @@ class View:
     @property
     def title(self) -> str:
         record = self.record
+        if record.shard and record.verdict != "error":
+            return f"Shard {record.shard.index} of {record.shard.count}"
+        if record.override and record.verdict == "block":
+            return f"Regression accepted by {record.override.by}"
         reporting = record.verdict == "block" and record.mode == "report"
         verdict = "Would block (report mode)" if reporting else _VERDICTS[record.verdict]
         return verdict + (" (partial run)" if record.partial else "")
@@ -67,6 +71,10 @@ class View:
     @property
     def reason(self) -> str:
         record = self.record
+        if record.skipped:
+            return (
+                "Nothing changed, so nothing was run: app, golden set, checks, judge and thresholds equal the base's."
+            )
         if not record.findings:
             fallen = len(self.groups.get("regressed", ()))
             shaky = sum(view.case.criticality == "critical" for view in self.groups.get("flaky", ()))
@@ -103,7 +111,7 @@ class View:
     def sureness(self) -> str:
         """How far the verdict can be trusted, in plain words."""
         record, change = self.record, self.record.summary.change
-        if record.verdict == "error":
+        if record.verdict == "error" or record.shard:
             return ""
         alone = "" if record.summary.baseline else ", no baseline"
         sentences = [_SURENESS.get(f"{record.method}{alone}") or _SURENESS.get(record.method, "")]
@@ -120,6 +128,14 @@ class View:
             low, high = change.score_interval
             sentences.append(f"Mean score {change.score:+.3f} (95% interval {low:+.3f} to {high:+.3f}).")
         return " ".join(filter(None, sentences))
+
+    @property
+    def notices(self) -> list[str]:
+        accepted = self.record.override
+        if accepted is None:
+            return self.record.notices
+        how = f"with the label {accepted.label} at {accepted.at}"
+        return [f"{accepted.by} accepted it {how}, for commit {accepted.commit[:12]} alone.", *self.record.notices]
 
     @cached_property
     def cases(self) -> list[CaseView]:

@@ -1,0 +1,39 @@
+"""The GitHub workflow that `pitbird init` writes."""
+
+import json
+import re
+from importlib import metadata
+from pathlib import Path
+
+import jinja2
+
+from pitbird.errors import bad_input
+
+PATH = ".github/workflows/pitbird.yml"
+LINT_PATH, LINT_CONFIG = ".github/actionlint.yaml", "self-hosted-runner:\n  labels: [gpu]\n"
+UNKNOWN_SOURCE = f"YOUR_ORG/pitbird@{'0' * 40}"
+"""No account can have this name, so it can never run a stranger's code."""
+
+
+def action_source(given: str | None) -> str:
+    """`OWNER/REPO@COMMIT`: as given, or the GitHub repository that pip installed Pitbird from."""
+    if given:
+        if not re.fullmatch(r"[\w.-]+/[\w.-]+@[\w./-]+", given):
+            raise bad_input(None, f"--action cannot be '{given}'", "Write OWNER/REPO@COMMIT.")
+        return given
+    origin = json.loads(metadata.distribution("pitbird").read_text("direct_url.json") or "{}")
+    repository = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", origin.get("url", ""))
+    commit = origin.get("vcs_info", {}).get("commit_id")
+    return f"{repository[1]}@{commit}" if repository and commit else UNKNOWN_SOURCE
+
+
+def render(source: str, hosted: bool, shards: int, extras: str, key: str | None) -> str:
+    template: jinja2.Template = jinja2.Template(
+        (Path(__file__).parent / "templates/workflow.yml").read_text(encoding="utf-8"),
+        # GitHub's own expressions use the usual braces.
+        variable_start_string="<<",
+        variable_end_string=">>",
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return template.render(action=source.replace("@", "/gate@"), hosted=hosted, shards=shards, extras=extras, key=key)

@@ -1,0 +1,59 @@
+"""`gate merge`."""
+
+from pathlib import Path
+
+import click
+
+from pitbird_gate.cli import options
+
+
+@click.command()
+@click.argument("runs", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="RUN.json...")
+@click.option("-c", "--config", metavar="FILE", help="The gate config.  [default: the one that the shards used]")
+@options.baseline_url
+@options.out
+@options.concurrency
+@options.no_cache
+@options.as_json
+def merge(
+    runs: tuple[Path, ...],
+    config: str | None,
+    baseline_url: str | None,
+    out: Path | None,
+    concurrency: int | None,
+    no_cache: bool,
+    as_json: bool,
+) -> None:
+    """Confirm the suspects of all shards, and give the verdict that one runner would."""
+    import asyncio
+    from dataclasses import replace
+    from tempfile import TemporaryDirectory
+
+    from pitbird.files import STATE
+    from pitbird.progress import showing_progress
+    from pitbird_gate.cli.output import clear_reports, deliver, prepare_folder
+    from pitbird_gate.config import gate_id
+    from pitbird_gate.decide.policy import confirms
+    from pitbird_gate.pipeline import run_gate
+    from pitbird_gate.plan import connect, make_plan
+    from pitbird_gate.record import undecided
+    from pitbird_gate.shards import ShardError, check_match, read_shards
+
+    clear_reports(out or STATE / "report", keep=runs)
+    with TemporaryDirectory(prefix="pitbird-") as scratch:
+        try:
+            shards = read_shards(runs)
+            asked, commit = shards[0].invocation, shards[0].baseline_commit
+            config = config or asked.config
+            baseline = f"git:{commit}" if commit else asked.baseline
+            plan = make_plan(replace(asked, config=config, baseline=baseline), Path(scratch))
+            check_match(plan, shards)
+        except ShardError as error:
+            record = undecided("shards", f"{error}.", gate_id(config or options.DEFAULT_CONFIG))
+            raise click.exceptions.Exit(deliver(record, prepare_folder(out, None, runs), as_json)) from None
+        if confirms(plan.setup()):
+            connect(plan, baseline_url)
+        folder = prepare_folder(out, plan.gate.config.name, keep=[*runs, baseline])
+        with showing_progress() as progress:
+            record = asyncio.run(run_gate(plan, concurrency, not no_cache, progress, screened=shards))
+    raise click.exceptions.Exit(deliver(record, folder, as_json))
