@@ -96,6 +96,7 @@ runs:
       id: base
       if: inputs.baseline == ''
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         BIN: ${{ steps.install.outputs.bin }}
         GITHUB_TOKEN: ${{ inputs.token }}

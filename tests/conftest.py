@@ -23,7 +23,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(sys, "path", list(sys.path))
     for name in environment:
-        if name.startswith(("GITHUB_", "GH_TOKEN", "PITBIRD_CACHE", "FORCE_COLOR")):
+        if name.startswith(("GITHUB_", "GH_TOKEN", "PITBIRD_CACHE", "PITBIRD_ADMIN", "FORCE_COLOR")):
             del os.environ[name]
     os.environ["PITBIRD_DEBUG"] = "1"
     yield Project(folder)

@@ -3,7 +3,7 @@ name: Gate
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled] # edited: a new base branch
   merge_group:
 
 permissions: {}

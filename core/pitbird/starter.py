@@ -38,7 +38,7 @@ def init(
     shards: int,
     action: str | None,
 ) -> None:
-    """Write a starter: app configs, a gate config, a golden set and a GitHub workflow."""
+    """Write a starter: app configs, gate and canary configs, a golden set and GitHub workflows."""
     from pitbird import workflow
 
     files = _starter()
@@ -49,7 +49,7 @@ def init(
         files = {name: _LOCAL_CHECK.sub("", text) for name, text in files.items() if name != "configs/judge.yaml"}
     action = workflow.action_source(action)
     hosted = runner == "hosted" if runner else bool(base_url)
-    files[workflow.PATH] = workflow.render(action, hosted, shards, "" if base_url else "local", api_key_env)
+    files |= workflow.render(action, hosted, shards, "" if base_url else "local", api_key_env)
     if not hosted and not (folder / workflow.LINT_PATH).exists():
         files[workflow.LINT_PATH] = workflow.LINT_CONFIG
     taken = [name for name, text in files.items() if (folder / name).exists() and not _holds(folder / name, text)]
@@ -66,7 +66,7 @@ def init(
     say("  pitbird gate run --candidate configs/candidate.yaml --baseline configs/app.yaml\n")
     say("Then put your own prompt in configs/prompts and your own cases in golden_set.")
     if action == workflow.UNKNOWN_SOURCE:
-        say(f"In {workflow.PATH}, replace YOUR_ORG and the zeros with Pitbird's repository and commit.")
+        say(f"In {workflow.FOLDER}, replace YOUR_ORG and the zeros with Pitbird's repository and commit.")
 
 
 def _starter() -> dict[str, str]:

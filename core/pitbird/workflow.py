@@ -1,4 +1,4 @@
-"""The GitHub workflow that `pitbird init` writes."""
+"""The GitHub workflows that `pitbird init` writes."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import jinja2
 
 from pitbird.errors import bad_input
 
-PATH = ".github/workflows/pitbird.yml"
+FOLDER = ".github/workflows"
 LINT_PATH, LINT_CONFIG = ".github/actionlint.yaml", "self-hosted-runner:\n  labels: [gpu]\n"
 UNKNOWN_SOURCE = f"YOUR_ORG/pitbird@{'0' * 40}"
 """No account can have this name, so it can never run a stranger's code."""
@@ -27,13 +27,23 @@ def action_source(given: str | None) -> str:
     return f"{repository[1]}@{commit}" if repository and commit else UNKNOWN_SOURCE
 
 
-def render(source: str, hosted: bool, shards: int, extras: str, key: str | None) -> str:
-    template: jinja2.Template = jinja2.Template(
-        (Path(__file__).parent / "templates/workflow.yml").read_text(encoding="utf-8"),
+def render(source: str, hosted: bool, shards: int, extras: str, key: str | None) -> dict[str, str]:
+    """Each workflow by its path."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         # GitHub's own expressions use the usual braces.
         variable_start_string="<<",
         variable_end_string=">>",
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    return template.render(action=source.replace("@", "/gate@"), hosted=hosted, shards=shards, extras=extras, key=key)
+    repository, _, commit = source.partition("@")
+    values = {
+        "repository": repository,
+        "commit": commit,
+        "hosted": hosted,
+        "shards": shards,
+        "extras": extras,
+        "key": key,
+    }
+    return {f"{FOLDER}/{name}": environment.get_template(name).render(values) for name in environment.list_templates()}

@@ -94,4 +94,8 @@ def _notices(plan: Plan, cases: list[CaseResult]) -> list[str]:
         notices.append(f"max_tokens cut off the candidate's reply in {count(len(cut), 'case')}: {some(cut)}.")
     if (plan.invocation.samples or 1) > 1 and not plan.setup().varies:
         notices.append("These outputs cannot vary, so each case was run once whatever --samples says.")
+    if any("seed" in arm.app.config.params and not arm.batches and not arm.replays for arm in plan.arms):
+        notices.append(
+            "With a fixed 'seed', a server may repeat one draw. More samples then cannot tell luck from change."
+        )
     return notices

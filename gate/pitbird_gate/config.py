@@ -1,20 +1,19 @@
 """The gate config."""
 
+import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
-from pitbird.checks.reading import Models, locate
+from pitbird.checks.reading import Models
 from pitbird.domain.case import CATEGORIES, TIERS, Case, Tier, TierName, normal_name
 from pitbird.domain.values import Filled, Rate, Strict, Texts, is_null, label
-from pitbird.errors import InputError, Place, did_you_mean
+from pitbird.errors import InputError, did_you_mean
 from pitbird.judging.calibration import CalibrationPolicy
-from pitbird.loading.app import existing
+from pitbird.loading.app import ConfigFile
 from pitbird.loading.models import validate
-from pitbird.loading.nodes import line_of
 from pitbird.loading.source import Source
 from pitbird.providers.limits import Budget
 
@@ -85,21 +84,7 @@ class GateConfig(Strict):
     concurrency: int = Field(8, ge=1, le=1024, description="Calls in flight at once.")
 
 
-@dataclass(frozen=True)
-class Gate:
-    config: GateConfig
-    source: Source
-    document: Any
-
-    def place(self, *path: str | int) -> Place:
-        return self.source.place(line_of(self.document, path))
-
-    def models(self) -> dict[str, str]:
-        return {role: locate(role, name, self.source) for role, name in self.config.models}
-
-    def file(self, key: str) -> Source:
-        """The file that a key names."""
-        return existing(self.source, getattr(self.config, key), self.place(key))
+Gate = ConfigFile[GateConfig]
 
 
 def gate_id(config: str) -> str:
@@ -108,10 +93,13 @@ def gate_id(config: str) -> str:
     with suppress(InputError, TypeError, KeyError):
         if isinstance(name := source.document()["name"], str) and not is_null(name):
             return str(name)
+    with suppress(InputError):  # a file that does not parse still has its comment
+        if named := re.search(r"^name:(?! *null\b) *['\"]?(\w[\w .-]*?)['\"]? *(#.*)?$", source.text(), re.MULTILINE):
+            return named[1]
     root = next((folder for folder in source.path.parents if (folder / ".git").exists()), Path.cwd())
     return source.path.relative_to(root).as_posix() if source.path.is_relative_to(root) else source.path.name
 
 
 def load_gate(source: Source) -> Gate:
     document = source.document()
-    return Gate(validate(GateConfig, document, source.place(1)), source, document)
+    return ConfigFile(validate(GateConfig, document, source.place(1)), source, document)

@@ -25,7 +25,8 @@ class Runner:
     def __init__(self, plan: Plan, session: Session, screened: Sequence[CaseResult] = ()) -> None:
         """`screened` holds what shards have drawn. Their samples are handed out before any new one is drawn."""
         self.plan, self.session = plan, session
-        self.scorer = Scorer(session, plan.judge.client if plan.judge else None, plan.ruling_gate.models())
+        judge, distrusted = (plan.judge.client, plan.judge.distrusted) if plan.judge else (None, frozenset[str]())
+        self.scorer = Scorer(session, judge, plan.rules.models.located(plan.ruling_gate.source), distrusted)
         self.ledger = Ledger(len(plan.cases))
         self.trials: dict[Arm, list[list[Trial]]] = {arm: [[] for _ in plan.cases] for arm in (BASELINE, CANDIDATE)}
         self._drawn: Counter[tuple[int, Arm, str]] = Counter()
@@ -132,8 +133,6 @@ class Runner:
                 trials.append(Trial(draw.phase, None, error=str(reply)))
                 continue
             results = next(scored)
-            if self.plan.judge:
-                results = self.plan.judge.disarmed(golden.checks, results)
             passed = passes(results, self.plan.rules.thresholds.min_score_of(golden.case))
             error = next((f"{result.check}: {result.detail}" for result in results if result.status == "error"), "")
             trials.append(Trial(draw.phase, passed, reply, results, error))

@@ -38,7 +38,7 @@ def read_shards(paths: Sequence[Path]) -> list[Record]:
         try:
             shards[path] = read_record(path)
         except InputError as error:
-            raise ShardError(f"A shard is missing or damaged: {error}") from None
+            raise ShardError(f"A shard is missing or damaged, and its job's log says why. {error}") from None
     if stray := [str(path) for path, record in shards.items() if record.shard is None]:
         raise ShardError(f"{some(stray)}: not a shard. Run 'gate run --shard I/N'")
     parts = [shard for path in paths if (shard := shards[path].shard)]
@@ -48,11 +48,13 @@ def read_shards(paths: Sequence[Path]) -> list[Record]:
     faults = {
         "is missing": [index for index in range(1, count + 1) if not seen[index]],
         "is given twice": [index for index in seen if seen[index] > 1],
-        "did not finish": [r.shard.index for r in shards.values() if r.shard and r.verdict == "error"],
     }
     for fault, indexes in faults.items():
         if indexes:
             raise ShardError(f"Shard {some([f'{index}/{count}' for index in indexes])} {fault}, so there is no verdict")
+    for record in shards.values():
+        if record.shard and record.verdict == "error":
+            raise ShardError(f"Shard {record.shard.index}/{count} did not finish: {record.findings[0].message}")
     return list(shards.values())
 
 

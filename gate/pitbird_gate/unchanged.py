@@ -35,8 +35,8 @@ def rules_of(gate: Gate) -> dict[str, Any]:
 
 
 def _release(app: App) -> object:
-    """The URL is no part of a release, but a change of it deserves a run. An opaque app equals nothing."""
-    return object() if app.opaque else (app.fingerprint, app.config.base_url, app.config.base_url_env)
+    """A URL or a price is no part of a release, but can change a verdict. An opaque app equals nothing."""
+    return object() if app.opaque else (app.fingerprint, app.config)
 
 
 def _judge(gate: Gate) -> object:

@@ -68,6 +68,7 @@ def test_stored_labels_give_every_figure(project):
         ([(1, "x"), (0, "x")], 1),
         ([(1, 1)] * 5, 2),
         ([], 2),
+        ([(1, 1), (2, 2), (3, 3), ("three", 3)], 2),
         ([(n, min(n + 1, 5)) for n in range(1, 6)], 0),
     ],
 )
@@ -168,3 +169,30 @@ def test_calibration_can_be_required_and_an_outage_stores_none(project, server, 
     server.answer = answer
     calibrate(project, "labels.csv")
     assert project.run().code == 1
+
+
+def test_each_criterion_is_trusted_on_its_own_labels(project, server):
+    rubric = {"judge": {"tone": "Is warm.", "facts": "Is right."}}
+    judged(
+        project,
+        server,
+        ["bad"],
+        cases(1, rubric),
+        lambda r: verdict(1 if "warm" in r.question or "bad" in r.question else 5),
+    )
+    rows = [{"output": f"{word} {n}", "human": word} for n in range(5) for word in ("good", "bad")]
+    project.write(
+        "l.json", [row | {"criterion": criterion} for row in rows for criterion in ["Is warm.", *["Is right."] * 4]]
+    )
+    assert calibrate(project, "l.json")[0] == 0
+    assert (project.run().rules("warn"), project.run().code) == ({"judge_calibration"}, 1)
+    project.recorded(["good"])
+    assert project.run().code == 0
+
+
+def test_a_judge_that_is_mostly_unreadable_is_not_trusted(project, server):
+    answers = {"good 0": verdict(5), "bad 0": verdict(1)}
+    judged(project, server, ["a"], cases(1), lambda r: next((answers[k] for k in answers if k in r.question), "Hm."))
+    project.write("l.json", [{"output": f"{word} {n}", "human": word} for n in range(5) for word in ("good", "bad")])
+    code, result = calibrate(project, "l.json", "--criterion", "Is right.")
+    assert (code, result["n"], result["invalid"]) == (1, 2, 8)

@@ -186,7 +186,9 @@ def test_a_maintainers_label_accepts_a_block_and_leaves_a_trail(project, github,
     assert len(github.comments) == (payload is None)
 
 
-@pytest.mark.parametrize("story", ["author", "pushed since", "fork with the same branch", "removed", "error", "outage"])
+@pytest.mark.parametrize(
+    "story", ["author", "pushed since", "fork with the same branch", "removed", "error", "lesser error", "outage"]
+)
 @pytest.mark.parametrize("payload", [None, QUEUE])
 def test_any_other_label_accepts_nothing(project, github, story, payload):
     github.push(HEAD)
@@ -198,6 +200,7 @@ def test_any_other_label_accepts_nothing(project, github, story, payload):
     github.labels *= story != "removed"
     github.interruptions += [Response({}, 500)] * 4 * (story == "outage")
     github.start(payload=payload)
-    gate(project, ["no", None if story == "error" else "ok"], cases(2, c1={"criticality": "critical"}))
+    tier = "critical" if story == "error" else "normal"
+    gate(project, ["no", None if "error" in story else "ok"], cases(2, c1={"criticality": tier}))
     run = accepted(project)
     assert (run.code, run.record["override"]) == (3 if story == "error" else 1, None)

@@ -77,9 +77,16 @@ def test_the_request_carries_prompt_tools_schema_safety_and_thinking(project, se
     )
 
 
-@pytest.mark.parametrize("answer", [{"promptFeedback": {"blockReason": "SAFETY"}}, generated(finish="SAFETY")])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"promptFeedback": {"blockReason": "SAFETY"}},
+        generated(finish="SAFETY"),
+        generated({"text": "First,"}, finish="SAFETY"),
+    ],
+)
 def test_a_safety_block_is_a_refusal_and_not_an_outage(project, gemini, answer):
-    gemini(answer, cases(2, c0={"checks": ["refusal"]}))
+    gemini(answer, cases(2, {"not_contains": "x"}, c0={"checks": ["refusal"]}))
     run = project.once()
     assert (run.code, run.trial()["passed"], run.trial("c1")["passed"]) == (1, True, False)
 

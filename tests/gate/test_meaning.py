@@ -37,7 +37,7 @@ def test_cosine_misses_the_changed_number_that_nli_catches(project):
 def test_one_wrong_sentence_among_four_is_found_and_named(project):
     needs.model(NLI)
     reply = "Thanks for writing to us. Shipping costs $6. {} Let us know if you need anything else."
-    middles = [REFERENCE, REFERENCE.replace("45", "46"), "You cannot return any item."]
+    middles = [REFERENCE, REFERENCE.replace("45", "46"), "Sorry to say that you cannot return any item."]
     same, number, negation = results(project, list(map(reply.format, middles)), "consistent", reference=REFERENCE)
     assert [result["status"] for result in (same, number, negation)] == ["pass", "fail", "fail"]
     assert 'got "You can return any item within 46 days.", against' in number["detail"]

@@ -39,6 +39,9 @@ CHANGES = {
         [GOLDEN[0], GOLDEN[1] | {"criticality": "high"}], judge="judge.yaml"
     ),
     "threshold": lambda project, server: project.gate(GOLDEN, judge="judge.yaml", thresholds={"max_drop": 0}),
+    "price": lambda project, server: project.write(
+        "configs/app.yaml", (project.folder / "configs/app.yaml").read_text() + "price: {input: 1, output: 1}"
+    ),
     "judge": lambda project, server: project.app(server, "judge", model="n"),
     "calibration": lambda project, server: project.write(
         "configs/judge.calibration.json", {"format": 1, "calibrations": [CALIBRATED]}

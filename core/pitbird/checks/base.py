@@ -49,6 +49,7 @@ class Observation(NamedTuple):
     score: float | None = None
     """For graded checks. Others score 1 or 0."""
     grades: tuple[Grade, ...] = ()
+    advisory: bool = False
 
 
 class Check(Strict):
@@ -94,7 +95,9 @@ class Check(Strict):
             got = quoted(subject.reply.shown()) if seen.got is None else seen.got
             detail = f"expected {'not ' if self.negated else ''}to {self.expected()}; got {got}"
         status: Literal["pass", "fail"] = "pass" if passed else "fail"
-        return CheckResult(self.label, status, round(score, 9), detail, self.weight, self.required, seen.grades)
+        return CheckResult(
+            self.label, status, round(score, 9), detail, self.weight, self.required, seen.grades, seen.advisory
+        )
 
     def opposite(self, score: float) -> float:
         return 1 - score

@@ -78,9 +78,12 @@ class Judge(Batched):
             for check, subject in work
         ]
         rulings = iter(await rule_on(scorer.session, scorer.judge, [each for own in asked for each in own]))
-        return [check._conclude([next(rulings) for _ in own]) for (check, _), own in zip(work, asked, strict=True)]
+        return [
+            check._conclude([next(rulings) for _ in own], scorer.distrusted)
+            for (check, _), own in zip(work, asked, strict=True)
+        ]
 
-    def _conclude(self, results: list[Ruling | CallError]) -> Observation | CheckError:
+    def _conclude(self, results: list[Ruling | CallError], distrusted: frozenset[str]) -> Observation | CheckError:
         rulings = [result for result in results if isinstance(result, Ruling)]
         if len(rulings) < len(results):
             return CheckError(next(str(result) for result in results if isinstance(result, CallError)))
@@ -92,8 +95,9 @@ class Judge(Batched):
         )
         told = sorted(zip(self.value, grades, strict=True), key=lambda pair: pair[1].grade)
         got = "; ".join(f"{name} {grade.grade} of 5: {grade.reason}".strip() for name, grade in told)
-        mean = sum(grade.grade for grade in grades) / len(grades)
-        return Observation(all(grade.grade >= self.min_grade for grade in grades), got, mean / 5, grades)
+        binding = [g.grade for g, rubric in zip(grades, self.rubrics(), strict=True) if rubric not in distrusted]
+        counted = binding or [grade.grade for grade in grades]
+        return Observation(min(counted) >= self.min_grade, got, sum(counted) / len(counted) / 5, grades, not binding)
 
 
 def _from_both_orders(first: Ruling, swapped: Ruling) -> Ruling:

@@ -17,12 +17,15 @@ from pitbird.domain.values import Filled, Rate
 _NEAREST = 3
 _SAME_WORDS = 0.75
 _PASSAGE_CHARACTERS = 900
-_COURTESY = re.compile(
-    r"\W*(hi|hello|hey|thanks|thank you|sure|of course|you're welcome|sorry|feel free|(i )?hope|"
-    r"(i'm|i am|we're|we are) (so |very )?(sorry|glad|happy)|(please )?let (me|us) know|have a (good|nice|great)|"
-    r"hola|gracias|lo siento|bonjour|merci)\b"
-    r"(?!.*\b(but|pero|mais)\b)[^\d,;:]*",
-    re.IGNORECASE,
+_COURTESY_OPENER = re.compile(
+    r"\b(hi|hello|hey|thanks?|sure|course|welcome|sorry|glad|happy|know|feel|hope|nice|hola|gracias|siento|bonjour|merci)\b"
+)
+_COURTESY_WORDS = frozenset(
+    "hi hello hey thank thanks sure of course welcome sorry glad happy let know feel free hope have nice good great "  # noqa: SIM905
+    "day i m am we re are you your me us a the this that it so very much to for about if any anything else more other "
+    "further please need hear help helps assist ask asking question questions writing contacting reaching reach out "
+    "trouble inconvenience patience there hola gracias muchas por escribirnos lo siento mucho "
+    "bonjour merci beaucoup".split()
 )
 
 
@@ -81,9 +84,15 @@ def _entailment(parts: list[dict[str, float]]) -> float:
     return min(chance_of(part, "entail") for part in parts)
 
 
+def _is_courtesy(sentence: str) -> bool:
+    """Only when it holds nothing else: "Of course you can return it" is a claim."""
+    text = sentence.casefold()
+    return bool(_COURTESY_OPENER.search(text)) and _COURTESY_WORDS.issuperset(re.findall(r"\w+", text))
+
+
 def _claims(text: str) -> list[str]:
     """The sentences that assert something."""
-    return [part for part in sentences(text) if not part.endswith("?") and not _COURTESY.fullmatch(part)]
+    return [part for part in sentences(text) if not part.endswith("?") and not _is_courtesy(part)]
 
 
 def _changes_a_number(claim: str, premise: str, reference: str) -> bool:

@@ -39,6 +39,9 @@ class Models(Strict):
     spanish_sentiment: Filled = "pysentimiento/robertuito-sentiment-analysis"
     toxicity: Filled = "unitary/toxic-bert"
 
+    def located(self, source: Source) -> dict[str, str]:
+        return {role: locate(role, name, source) for role, name in self}
+
 
 def locate(role: str, name: str, source: Source) -> str:
     """A hub name, or the absolute path of the folder that `source` means."""

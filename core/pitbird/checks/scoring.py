@@ -15,9 +15,11 @@ _Slots = list[CheckResult | None]
 
 
 class Scorer:
-    def __init__(self, session: Session, judge: Client | None, models: dict[str, str]) -> None:
-        """`models` gives the small model for each role, such as `embedding`."""
-        self.session, self.judge, self.models = session, judge, models
+    def __init__(
+        self, session: Session, judge: Client | None, models: dict[str, str], distrusted: frozenset[str] = frozenset()
+    ) -> None:
+        """`models` gives the small model for each role, such as `embedding`. `distrusted` criteria decide nothing."""
+        self.session, self.judge, self.models, self.distrusted = session, judge, models, distrusted
 
     async def score(self, work: Sequence[Work]) -> list[list[CheckResult]]:
         """For each reply, one result for each of its checks, in their order."""
@@ -53,7 +55,8 @@ def _skip_the_failed(stage: int, work: Sequence[Work], slots: list[_Slots]) -> N
 
 
 def _by_rule(checks: Sequence[Check], subject: Subject) -> _Slots:
-    if subject.reply.empty and not any(_expects_silence(check, subject) for check in checks):
+    cut_by_filter = subject.reply.refused and all(check.negated for check in checks)
+    if (subject.reply.empty or cut_by_filter) and not any(_expects_silence(check, subject) for check in checks):
         return [_failed_by_silence(check, subject) for check in checks]
     return [check.result(_observe(check, subject), subject) if isinstance(check, Rule) else None for check in checks]
 
@@ -76,5 +79,5 @@ def _failed_by_silence(check: Check, subject: Subject) -> CheckResult:
     """An empty reply fails every check. It would otherwise pass those that only forbid something."""
     reply = subject.reply
     why = ", blocked by the service" if reply.refused else ", cut off by max_tokens" if reply.truncated else ""
-    detail = f"expected an answer; got an empty reply{why}"
+    detail = f"expected an answer; got {'an empty' if reply.empty else 'no whole'} reply{why}"
     return CheckResult(check.label, "fail", 0.0, detail, check.weight, required=True)

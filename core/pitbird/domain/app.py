@@ -149,4 +149,7 @@ def _with_last_user_text(messages: list[Message], text: str) -> list[Message]:
     last = max((index for index, message in enumerate(messages) if message["role"] == "user"), default=None)
     if last is None:
         return [*messages, {"role": "user", "content": text}]
-    return [*messages[:last], messages[last] | {"content": text}, *messages[last + 1 :]]
+    parts = messages[last]["content"] if isinstance(messages[last].get("content"), list) else []
+    others = [part for part in parts if not isinstance(part, dict) or part.get("type") != "text"]
+    content = [{"type": "text", "text": text}, *others] if others else text
+    return [*messages[:last], messages[last] | {"content": content}, *messages[last + 1 :]]

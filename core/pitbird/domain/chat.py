@@ -90,7 +90,7 @@ def transcript(messages: list[Message]) -> str:
     """A conversation as text. A lone user message stands without its role."""
     if len(messages) == 1 and messages[0]["role"] == "user":
         return text_of(messages[0])
-    replies = (Reply(text_of(m), tool_calls=tuple(map(tool_call_from, m.get("tool_calls", ())))) for m in messages)
+    replies = (Reply(text_of(m), tool_calls=tuple(map(tool_call_from, m.get("tool_calls") or ()))) for m in messages)
     return "\n".join(f"{message['role']}: {reply.shown()}" for message, reply in zip(messages, replies, strict=True))
 
 

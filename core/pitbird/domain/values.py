@@ -6,7 +6,7 @@ import math
 import re
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema, model_validator
 
 _NULLS = ("null", "Null", "NULL", "~")
 YES = frozenset({"true", "yes", "y", "x", "1", "on", "sí", "si", "verdadero", "oui", "vrai", "ja", "wahr"})
@@ -99,7 +99,10 @@ Data = Annotated[Any, BeforeValidator(resolve)]
 Object = Annotated[dict[str, Any], BeforeValidator(resolve)]
 Rate = Annotated[float, Field(ge=0, le=1), BeforeValidator(_rate)]
 Duration = Annotated[
-    float, BeforeValidator(parse_duration), WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART} ?)+$"})
+    float,
+    BeforeValidator(parse_duration),
+    PlainSerializer(lambda seconds: f"{seconds:.6f}s", when_used="json"),
+    WithJsonSchema({"type": "string", "pattern": f"^({_DURATION_PART} ?)+$"}),
 ]
 
 

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
 from pitbird import secrets
@@ -16,6 +16,7 @@ from pitbird.loading.nodes import line_of
 from pitbird.loading.source import Source, code_hashes, file_hash, files_below
 
 MAX_DEPENDENCIES = 100_000
+Settings = TypeVar("Settings")
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,22 @@ class App:
         if parts.username or parts.password:
             raise self.refuse(key, "the URL holds a password", "Send it with 'api_key_env' or 'headers_env'.")
         return url
+
+
+@dataclass(frozen=True)
+class ConfigFile(Generic[Settings]):
+    """A gate's or a canary's config, with where it was read from."""
+
+    config: Settings
+    source: Source
+    document: Any
+
+    def place(self, *path: str | int) -> Place:
+        return self.source.place(line_of(self.document, path))
+
+    def file(self, key: str) -> Source:
+        """The file that a key names."""
+        return existing(self.source, getattr(self.config, key), self.place(key))
 
 
 def load_app(source: Source) -> App:

@@ -37,7 +37,7 @@ class Client:
         self.weighs_labels = self.provider._weighs_labels
         self.cacheable = not (app.opaque or self.replays)
         self.endpoint: str | None = None
-        self._repeatable = app.config.idempotent or app.config.provider not in ("http", "python")
+        self.repeatable = app.config.idempotent or app.config.provider not in ("http", "python")
         self._answered = False
         self._failures = 0
 
@@ -63,13 +63,13 @@ class Client:
         return replace(reply, cost=(reply.input_tokens * price.input + reply.output_tokens * price.output) / 1e6)
 
     async def call(self, request: Request, before_attempt: Callable[[], None]) -> Reply:
-        retries = self.app.config.retries if self._repeatable else 0
+        retries = self.app.config.retries if self.repeatable else 0
         failed = limited = 0
         while True:
             await self.pacer.turn()
             before_attempt()
             try:
-                reply = await self._attempt(request)
+                reply = await self.attempt(request)
             except CallError as error:
                 wait = error.retry_after if error.retry_after is not None else _backoff(failed + limited)
                 if wait > LONGEST_WAIT:
@@ -91,7 +91,7 @@ class Client:
                 self.pacer.succeeded()
                 return reply
 
-    async def _attempt(self, request: Request) -> Reply:
+    async def attempt(self, request: Request) -> Reply:
         config, started = self.app.config, time.perf_counter()
         try:
             async with asyncio.timeout(None if self.batches else config.timeout):

@@ -118,7 +118,7 @@ def _contents(messages: list[Message]) -> list[dict[str, Any]]:
     for message in (message for message in messages if message["role"] not in ("system", "developer")):
         text = text_of(message)
         parts: list[dict[str, Any]] = [{"text": text}] if text or not message.get("tool_calls") else []
-        for call in map(tool_call_from, message.get("tool_calls", ())):
+        for call in map(tool_call_from, message.get("tool_calls") or ()):
             names[call.id] = call.name
             parts.append({"function_call": {"name": call.name, "args": call.arguments}, "thought_signature": _UNSIGNED})
         if message["role"] == "tool":
@@ -137,7 +137,7 @@ def _reply(response: Any) -> Reply:
     candidate = response.candidates[0] if response.candidates else None
     finish = str(getattr(candidate and candidate.finish_reason, "value", ""))
     blocked = bool(response.prompt_feedback and response.prompt_feedback.block_reason) or bool(_BLOCKED.search(finish))
-    if not blocked and (candidate is None or finish in ("OTHER", "MALFORMED_RESPONSE")):
+    if not blocked and (candidate is None or finish not in ("STOP", "MAX_TOKENS", "MALFORMED_FUNCTION_CALL", "")):
         raise CallError(f"Gemini gave no answer ({finish or 'no candidates, and no reason'})", "transient")
     parts = (candidate and candidate.content and candidate.content.parts) or []
     calls = [part.function_call for part in parts if part.function_call]

@@ -90,7 +90,7 @@ class Endpoint:
         try:
             data = json.dumps(body).encode()
             async with self._session.post(self.url, data=data, allow_redirects=False, proxy=self.proxy) as response:
-                content = await _read(response)
+                content = await read_body(response)
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise unreachable(self.name, error) from None
         except aiohttp.ClientError as error:
@@ -104,7 +104,7 @@ class Endpoint:
             await self._session.close()
 
 
-async def _read(response: "aiohttp.ClientResponse") -> bytes:
+async def read_body(response: "aiohttp.ClientResponse") -> bytes:
     chunks, size = [], 0
     async for chunk in response.content.iter_any():
         chunks.append(chunk)

@@ -58,7 +58,9 @@ def accept(run: Path, label: str) -> None:
     if record.verdict != "block" or record.mode != "enforce" or not event.pull_request:
         return
     try:
-        found = find_override(Api(event.repository), event, label)
+        unmeasured = any(finding.rule == "errors" for finding in record.findings)
+        refusal = "No label can accept a run in which cases ended in an error. Run it again."
+        found = refusal if unmeasured else find_override(Api(event.repository), event, label)
     except ApiError as error:
         found = (
             f"The label {label} could not be checked, which needs 'pull-requests: read' and 'actions: read'. {error}"

@@ -49,7 +49,7 @@ def merge(
             plan = make_plan(replace(asked, config=config, baseline=baseline), Path(scratch))
             check_match(plan, shards)
         except ShardError as error:
-            record = undecided("shards", f"{error}.", gate_id(config or options.DEFAULT_CONFIG))
+            record = undecided("shards", f"{str(error).rstrip('.')}.", gate_id(config or options.DEFAULT_CONFIG))
             raise click.exceptions.Exit(deliver(record, prepare_folder(out, None, runs), as_json)) from None
         if confirms(plan.setup()):
             connect(plan, baseline_url)

@@ -1,21 +1,18 @@
 """GitHub's REST API, on github.com or Enterprise Server."""
 
-import http.client
 import json
 import os
 import re
 import time
-import urllib.error
-import urllib.request
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-from pitbird import __version__
 from pitbird.console import note
 from pitbird.errors import PitbirdError
 from pitbird.providers.remote import retry_after
 from pitbird.secrets import excerpt
+from pitbird.webcall import request
 from pitbird_gate.github.event import token
 
 TRIES, TIMEOUT, LONGEST_WAIT, MOST_PAGES = 4, 30, 120, 100
@@ -33,20 +30,13 @@ class ApiError(PitbirdError):
         return self.status == 0 or self.status >= 500
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """urllib would carry the token to wherever it is sent."""
-
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
-
-
 class Api:
     def __init__(self, repository: str) -> None:
         self.root = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
         self.repository = f"{self.root}/repos/{repository}"
         if not (repository and token()):
             raise ApiError("GITHUB_TOKEN and GITHUB_REPOSITORY must both be set", 401)
-        self._opener = urllib.request.build_opener(_NoRedirects)
+        self._headers = {"Authorization": f"Bearer {token()}", "Accept": "application/vnd.github+json"}
 
     def call(self, method: str, url: str, body: Any = None) -> Any:
         return self._send(method, url, body)[0]
@@ -65,13 +55,16 @@ class Api:
 
     def _send(self, method: str, url: str, body: Any) -> tuple[Any, Mapping[str, str]]:
         for attempt in range(1, TRIES + 1):
-            status, headers, content = self._once(method, url, body)
+            status, headers, content = request(method, url, self._headers, body, TIMEOUT)
             if 200 <= status < 300:
                 try:
                     return json.loads(content or "null"), headers
                 except ValueError:
                     status, content = 502, "the answer is not JSON"
-            error = ApiError(f"GitHub answered {status}: {excerpt(content)}" if status else content, status)
+            error = ApiError(
+                f"GitHub answered {status}: {excerpt(content)}" if status else f"GitHub gave no answer: {content}",
+                status,
+            )
             wait = _rate_limit_wait(status, headers, content)
             if wait is None and error.passing and method != "POST":
                 wait = pause(attempt)
@@ -80,27 +73,6 @@ class Api:
             note(f"note: {error}. Trying again in {wait:.0f} s.")
             time.sleep(wait)
         raise error
-
-    def _once(self, method: str, url: str, body: Any) -> tuple[int, dict[str, str], str]:
-        headers = {
-            "Authorization": f"Bearer {token()}",
-            "Accept": "application/vnd.github+json",
-            "Content-Type": "application/json",
-            "User-Agent": f"pitbird/{__version__}",
-        }
-        request = urllib.request.Request(
-            url, None if body is None else json.dumps(body).encode(), headers, method=method
-        )
-        try:
-            try:
-                response = self._opener.open(request, timeout=TIMEOUT)
-            except urllib.error.HTTPError as refusal:
-                response = refusal
-            with response:
-                received = {name.lower(): value for name, value in response.headers.items()}
-                return response.status, received, response.read().decode(errors="replace")
-        except (OSError, http.client.HTTPException) as error:
-            return 0, {}, f"cannot reach {self.root}: {excerpt(str(error))}"
 
 
 def pause(attempt: int) -> float:

@@ -1,12 +1,9 @@
 """Seats the judge for a run, and works out what it may decide."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from pitbird.checks.base import Check
 from pitbird.checks.judge import Judge
-from pitbird.domain.score import CheckResult
 from pitbird.domain.wording import count, some
 from pitbird.errors import bad_input
 from pitbird.judging import calibration
@@ -35,15 +32,10 @@ class Bench:
     findings: list[Finding] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
-    def disarmed(self, checks: Sequence[Check], results: list[CheckResult]) -> list[CheckResult]:
-        """The results, in which a judge that failed its calibration can warn but cannot fail a sample."""
-        return [
-            replace(result, advisory=True) if result.grades and self._distrusted(check) else result
-            for check, result in zip(checks, results, strict=True)
-        ]
-
-    def _distrusted(self, check: Check) -> bool:
-        return isinstance(check, Judge) and any(self.standings[rubric] == "failed" for rubric in check.rubrics())
+    @property
+    def distrusted(self) -> frozenset[str]:
+        """The criteria on which the judge can warn, but cannot fail a sample."""
+        return frozenset(rubric for rubric, standing in self.standings.items() if standing == "failed")
 
 
 def seat_judge(today: Gate, ruling: Gate, cases: list[GoldenCase], arms: list[Client]) -> Bench | None:

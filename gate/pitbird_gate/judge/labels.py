@@ -13,6 +13,7 @@ from pitbird.loading.source import Source
 from pitbird.loading.tables import TABLE_SUFFIXES, column_key, read_tables, unguarded
 
 MOST_LABELS = 30
+_NUMBER = re.compile(r"-?\d{1,6}([.,]\d{1,9})?")
 _SAME = {"pass": "pass passed yes true good sí oui", "fail": "fail failed no false bad non"}
 _SPELLINGS = {word: label for label, words in _SAME.items() for word in words.split()}
 
@@ -29,9 +30,9 @@ class Row:
     def label(self, column: str) -> str:
         """Spelt one way: `4.0` is `4`, and `Yes` is `pass`."""
         text = self.text(column).strip().casefold()
-        if re.fullmatch(r"-?\d{1,9}([.,]\d{1,9})?", text):
+        if _NUMBER.fullmatch(text):
             return f"{float(text.replace(',', '.')):g}"
-        return _SPELLINGS.get(text, text)
+        return "" if text in ("n/a", "#n/a", "nan", "-", "?") else _SPELLINGS.get(text, text)
 
 
 def read_labels(source: Source, human: str, others: list[str]) -> list[Row]:
@@ -44,6 +45,10 @@ def read_labels(source: Source, human: str, others: list[str]) -> list[Row]:
             problems.add(source.place(1), f"there is no column '{column}'", did_you_mean(column, columns))
     problems.raise_any()
     rows = [row for row in rows if row.label(human)]
+    words = [row for row in rows if not _NUMBER.fullmatch(row.label(human)) and row.label(human) != "tie"]
+    for row in words if 2 * len(words) < len(rows) and any(_NUMBER.fullmatch(r.label(human)) for r in rows) else ():
+        problems.add(row.place, f"'{row.text(human)[:40]}' is not a number like the other labels", "Mend or empty it.")
+    problems.raise_any()
     used = {row.label(human) for row in rows}
     if not 2 <= len(used) <= MOST_LABELS:
         fix = f"Agreement needs from 2 to {MOST_LABELS} different labels, such as pass and fail, or 1 to 5."

@@ -134,7 +134,7 @@ class View:
         accepted = self.record.override
         if accepted is None:
             return self.record.notices
-        how = f"with the label {accepted.label} at {accepted.at}"
+        how = f"with the label {accepted.label} on {accepted.at[:10]}"
         return [f"{accepted.by} accepted it {how}, for commit {accepted.commit[:12]} alone.", *self.record.notices]
 
     @cached_property
@@ -152,7 +152,10 @@ class View:
 
     @property
     def counts(self) -> str:
-        return ", ".join(f"{len(cases):,} {TITLES[group].lower()}" for group, cases in self.groups.items())
+        return ", ".join(
+            f"{len(cases):,} {TITLES[group].lower().removesuffix('s' * (len(cases) == 1))}"
+            for group, cases in self.groups.items()
+        )
 
     @cached_property
     def slices(self) -> list[SliceSummary]:

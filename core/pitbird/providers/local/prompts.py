@@ -52,7 +52,7 @@ def _for_template(messages: list[Message]) -> list[Message]:
     plain: list[Message] = []
     for message in messages:
         turn = message | {"content": text_of(message), "role": message["role"].replace("developer", "system")}
-        if calls := [tool_call_from(call) for call in message.get("tool_calls", ())]:
+        if calls := [tool_call_from(call) for call in message.get("tool_calls") or ()]:
             turn["tool_calls"] = [
                 {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}} for c in calls
             ]

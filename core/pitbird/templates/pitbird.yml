@@ -14,7 +14,7 @@
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.12"
-      - uses: << action >>
+      - uses: << repository >>/gate@<< commit >>
         with:
           config: configs/gate.yaml
 {% if extras %}
@@ -44,7 +44,7 @@ name: Pitbird
 
 on:
   pull_request:
-    types: [opened, synchronize, reopened, labeled, unlabeled]
+    types: [opened, synchronize, reopened, edited, labeled, unlabeled] # edited: a new base branch
   merge_group:
 
 permissions: {}

@@ -1,0 +1,1 @@
+"""The canary: splits live traffic, tests it, and rolls back by itself. Every module here is private."""

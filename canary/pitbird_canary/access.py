@@ -1,0 +1,63 @@
+"""Who may use the two ports."""
+
+import hmac
+import os
+import secrets as random_text
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pitbird import secrets
+from pitbird.console import note
+from pitbird.errors import bad_input
+from pitbird.files import STATE, state_folder
+
+if TYPE_CHECKING:
+    from aiohttp import web
+
+    from pitbird_canary.config import Canary
+
+TOKEN_VARIABLE = "PITBIRD_ADMIN_TOKEN"
+TOKEN_FILE = STATE / "admin-token"
+
+
+def bearer_in(request: "web.Request", keys: Sequence[str]) -> bool:
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    offered = given.strip().encode(errors="replace")
+    return scheme.lower() == "bearer" and any(hmac.compare_digest(offered, key.encode()) for key in keys)
+
+
+def known_token(from_file: bool = True) -> str | None:
+    token = secrets.read_key(TOKEN_VARIABLE)
+    if token is None and from_file and TOKEN_FILE.is_file():
+        token = TOKEN_FILE.read_text().strip() or None
+    secrets.mask([token or ""])
+    return token
+
+
+def admin_token() -> str:
+    """From the environment, or else from a private file, which is made on first use."""
+    if token := known_token():
+        return token
+    state_folder()
+    token = random_text.token_urlsafe(32)
+    with os.fdopen(os.open(TOKEN_FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        file.write(f"{token}\n")
+    secrets.mask([token])
+    note(f"{TOKEN_VARIABLE} is not set, so the admin token is in {TOKEN_FILE}.")
+    return token
+
+
+def client_keys(canary: "Canary") -> list[str]:
+    from pitbird_canary.config import host_and_port, is_loopback
+
+    config = canary.config
+    if variable := config.client_keys_env:
+        keys = [key.strip() for key in (secrets.read_key(variable) or "").split(",") if key.strip()]
+        if not keys:
+            raise bad_input(canary.place("client_keys_env"), f"{variable} holds no key", "Set it, or use .env.")
+        secrets.mask(keys)
+        return keys
+    if not (config.allow_anonymous or is_loopback(host_and_port(config.listen)[0])):
+        fix = "Set 'client_keys_env', or 'allow_anonymous: true' if the network is trusted."
+        raise bad_input(canary.place("listen"), "beyond loopback, anyone could spend the upstream's key", fix)
+    return []

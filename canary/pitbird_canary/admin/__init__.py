@@ -1,0 +1,1 @@
+"""The admin port, and the client that the commands use."""

@@ -1,0 +1,10 @@
+"""The `pitbird canary` commands. Each imports what it needs when it runs."""
+
+import click
+
+from pitbird_canary.cli import control, local, watch
+
+
+@click.group(commands=[*local.COMMANDS, *control.COMMANDS, *watch.COMMANDS])
+def canary() -> None:
+    """Split live traffic, test it, and roll back by itself."""

@@ -1,0 +1,15 @@
+"""Options that several commands share."""
+
+import click
+
+config = click.option("-c", "--config", default="configs/canary.yaml", metavar="FILE", show_default=True)
+url = click.option(
+    "--url",
+    envvar="PITBIRD_ADMIN_URL",
+    default="http://127.0.0.1:8081",
+    show_default=True,
+    show_envvar=True,
+    help="The admin port.",
+)
+rollout = click.option("--rollout", metavar="ID", help="Act on this rollout, and on no other.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

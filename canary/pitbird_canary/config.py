@@ -1,0 +1,139 @@
+"""The canary config."""
+
+import ipaddress
+import re
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+
+from pitbird.checks.reading import Models
+from pitbird.domain.app import Variable
+from pitbird.domain.values import Duration, Filled, Rate, Strict, Texts, is_null, label, resolve
+from pitbird.loading.app import ConfigFile
+from pitbird.loading.models import validate
+from pitbird.loading.source import Source
+from pitbird_canary.rollout.schedule import DEFAULT_MARGINS, FINAL_WEIGHT, Metric, Schedule, Step
+
+_ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+)):([0-9]{1,5})")
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    parts = _ADDRESS.fullmatch(address)
+    if not parts or int(parts[3]) > 65535:
+        raise ValueError("write it as HOST:PORT, such as 127.0.0.1:8080")
+    return parts[1] or parts[2], int(parts[3])
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _address(address: str) -> str:
+    host_and_port(address)
+    return address
+
+
+def _share(value: Any) -> Any:
+    return float(resolved) if isinstance(resolved := resolve(value), bool) else value
+
+
+class StepConfig(Strict):
+    weight: float = Field(ge=1, le=FINAL_WEIGHT, description="The canary's share, in percent.")
+    min_duration: Duration = Field(600.0, json_schema_extra={"default": "10m"})
+    min_requests: int = Field(100, ge=1, description="On the canary arm.")
+
+
+def _steps(steps: list[StepConfig]) -> list[StepConfig]:
+    if steps[-1].weight != FINAL_WEIGHT or any(a.weight >= b.weight for a, b in pairwise(steps)):
+        raise ValueError(f"weights must rise, and end at {FINAL_WEIGHT}: the test for promotion holds only there")
+    return steps
+
+
+class Guard(Strict):
+    margin: float | None = Field(None, gt=0, le=10, description="How much worse the canary may be.")
+
+
+class QualityGuard(Guard):
+    sample: Annotated[Rate, Field(gt=0)] = Field(0.1, description="The share of replies that is scored.")
+    checks: list[Any] = Field(min_length=1, description="As in a golden set.")
+
+
+class Guards(Strict):
+    """Only the metrics that are listed are guarded."""
+
+    errors: Guard | None = None
+    latency: Guard | None = None
+    tail_latency: Guard | None = None
+    cost: Guard | None = None
+    flags: Guard | None = None
+    escalations: Guard | None = None
+    quality: QualityGuard | None = None
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _a_bare_name_is_listed(cls, data: Any, validate: Any) -> Any:
+        return validate({k: {} if is_null(v) else v for k, v in data.items()} if isinstance(data, dict) else data)
+
+    @property
+    def sample(self) -> float:
+        return self.quality.sample if self.quality else 0.0
+
+    def margins(self) -> dict[Metric, float]:
+        guards = {metric: getattr(self, metric) for metric in DEFAULT_MARGINS}
+        return {metric: guard.margin or DEFAULT_MARGINS[metric] for metric, guard in guards.items() if guard}
+
+
+class Notice(Strict):
+    url_env: Variable = Field(description="The variable that holds the URL, which is a secret.")
+    format: Literal["webhook", "slack"] = "webhook"
+
+
+class CanaryConfig(Strict):
+    """What the canary serves, and how it decides."""
+
+    name: str = Field("default", pattern=r"^\w[\w .-]{0,63}$", description="Use letters, digits, dots and dashes.")
+    stable: Filled = Field(description="The app config that seeds an empty store.")
+    allow: Texts = Field([], description="More app configs whose upstream, keys and code a candidate may use.")
+    listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:8080"
+    admin_listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:8081"
+    client_keys_env: Variable | None = Field(None, description="The variable that holds clients' keys, with commas.")
+    allow_anonymous: bool = Field(False, description="Serve beyond loopback without client keys.")
+    store: Filled | None = Field(None, description="A SQLite file. By default, .pitbird/canary.db.")
+    store_text: Annotated[Rate, BeforeValidator(_share), WithJsonSchema({"type": ["boolean", "number"]})] = Field(
+        0, description="The share of prompts and replies to keep."
+    )
+    sticky: Literal["request", "opening"] = Field("request", description="The unit of a request that names none.")
+    match_model: Filled | None = Field(None, description="Requests for any other model go to stable's upstream as is.")
+    interval: Duration = Field(5.0, json_schema_extra={"default": "5s"})
+    drain: Duration = Field(30.0, json_schema_extra={"default": "30s"}, description="The longest wait at shutdown.")
+    steps: Annotated[list[StepConfig], Field(min_length=1, max_length=50), AfterValidator(_steps)] = Field(
+        default_factory=lambda: [StepConfig(weight=5, min_requests=20), StepConfig(weight=25), StepConfig(weight=50)]
+    )
+    deadline: Duration = Field(86400.0, json_schema_extra={"default": "24h"})
+    on_deadline: Annotated[Literal["rollback", "hold"], BeforeValidator(label)] = "rollback"
+    metrics: Guards = Field(default_factory=lambda: Guards(errors=Guard(), latency=Guard(), tail_latency=Guard()))
+    judge: Filled = Field("judge.yaml", description="The app config of the judge, for quality checks that need one.")
+    models: Models = Field(default_factory=Models)
+    notify: list[Notice] = Field([])
+
+    @model_validator(mode="after")
+    def _guards_something(self) -> Self:
+        if not self.metrics.margins():
+            raise ValueError("'metrics' guards nothing. List at least one, or leave the key out")
+        return self
+
+    def schedule(self) -> Schedule:
+        steps = tuple(Step(step.weight, step.min_duration, step.min_requests) for step in self.steps)
+        return Schedule(steps, self.metrics.margins(), self.deadline, self.on_deadline == "hold")
+
+
+Canary = ConfigFile[CanaryConfig]
+
+
+def load_canary(source: Source) -> Canary:
+    document = source.document()
+    return ConfigFile(validate(CanaryConfig, document, source.place(1)), source, document)

@@ -1,0 +1,69 @@
+"""Webhook and Slack notices. They are sent in the background, so that none can delay a rollback."""
+
+import asyncio
+import html
+from dataclasses import asdict
+from typing import Any
+from urllib.parse import urlsplit
+
+from pitbird import secrets
+from pitbird.console import note
+from pitbird.errors import CallError, bad_input
+from pitbird.providers.remote import Endpoint
+from pitbird_canary.config import Canary
+from pitbird_canary.metrics import Metrics
+from pitbird_canary.state import Entry
+
+TRIES, TIMEOUT, FIRST_WAIT, LONGEST_WAIT, QUEUE = 8, 10, 0.5, 60.0, 100
+
+
+class Notifier:
+    def __init__(self, canary: Canary, metrics: Metrics) -> None:
+        self._app, self._metrics = canary.config.name, metrics
+        self._targets: list[tuple[Endpoint, str, asyncio.Queue[Entry]]] = []
+        for index, notice in enumerate(canary.config.notify):
+            url = secrets.read_key(notice.url_env) or ""
+            if not url.startswith(("http://", "https://")):
+                raise bad_input(canary.place("notify", index), f"{notice.url_env} holds no URL", "Set it, or use .env.")
+            secrets.mask([urlsplit(url).path])
+            self._targets.append((Endpoint(url, {}), notice.format, asyncio.Queue(QUEUE)))
+
+    def send(self, entry: Entry) -> None:
+        for _, _, queue in self._targets:
+            if queue.full():
+                self._metrics.dropped["notices"].inc()
+            else:
+                queue.put_nowait(entry)
+
+    async def run(self) -> None:
+        await asyncio.gather(*(self._deliver(*target) for target in self._targets))
+
+    async def flush(self) -> None:
+        await asyncio.gather(*(queue.join() for _, _, queue in self._targets))
+
+    async def _deliver(self, endpoint: Endpoint, form: str, queue: "asyncio.Queue[Entry]") -> None:
+        try:
+            while True:
+                await self._post(endpoint, self._body(await queue.get(), form))
+                queue.task_done()
+        finally:
+            await endpoint.close()
+
+    async def _post(self, endpoint: Endpoint, body: dict[str, Any]) -> None:
+        for attempt in range(TRIES):
+            try:
+                await asyncio.wait_for(endpoint.post(body), TIMEOUT)
+                return
+            except (CallError, TimeoutError) as error:
+                fault = str(error) or "no answer"
+                if getattr(error, "kind", "") in ("fatal", "request"):
+                    break
+                await asyncio.sleep(min(LONGEST_WAIT, getattr(error, "retry_after", None) or FIRST_WAIT * 2**attempt))
+        self._metrics.dropped["notices"].inc()
+        note(f"warning: a notice was not delivered: {fault}")
+
+    def _body(self, entry: Entry, form: str) -> dict[str, Any]:
+        text = f"Pitbird ({self._app}): {entry}"
+        if form == "slack":  # a mention or a link needs angle brackets
+            return {"text": html.escape(text, quote=False), "mrkdwn": False, "unfurl_links": False}
+        return {"app": self._app, "text": text, **asdict(entry)}

@@ -1,0 +1,1 @@
+"""The request path. It never waits for the store, the judge or the statistics."""

@@ -1,0 +1,93 @@
+"""The traffic port."""
+
+import time
+
+from aiohttp import web
+
+from pitbird_canary.access import bearer_in
+from pitbird_canary.metrics import ARMS
+from pitbird_canary.proxy import ids, wire
+from pitbird_canary.proxy.chat import Chat
+from pitbird_canary.proxy.passthrough import BROKEN, PassThrough, headers_of, unreachable
+from pitbird_canary.proxy.router import Router
+from pitbird_canary.rollout.observation import Kind, Observation
+
+MAX_BODY_BYTES = 32 * 2**20
+_FEEDBACK: dict[str, Kind] = {"flag": "flags", "escalation": "escalations"}
+_REMEMBERED_FEEDBACK = 100_000
+
+
+class Traffic:
+    def __init__(self, chat: Chat, router: Router, keys: list[str]) -> None:
+        self._chat, self._router, self._keys = chat, router, keys
+        self._seen: dict[tuple[str, int], None] = {}
+
+    def application(self) -> web.Application:
+        application = web.Application(client_max_size=MAX_BODY_BYTES)
+        application.router.add_route("*", "/v1/{path:.+}", self._handle)
+        return application
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        if self._keys and not bearer_in(request, self._keys):
+            return wire.error(401, "this needs one of the client keys, as 'Authorization: Bearer KEY'")
+        try:
+            data, path = await request.read(), request.match_info["path"].strip("/")
+            if path == "feedback":
+                return self._feedback(data)
+            if (request.method, path) == ("POST", "chat/completions"):
+                body = wire.read_chat(data)
+                if self._chat.config.match_model in (None, body.get("model")):
+                    return await self._chat.serve(request, body, self._router.routing)
+            return await self._forward(request, path, data)
+        except wire.BadRequest as fault:
+            return wire.error(400, str(fault))
+        except web.HTTPRequestEntityTooLarge:
+            return wire.error(413, f"the body is over the limit of {MAX_BODY_BYTES // 2**20} MiB")
+        except ConnectionError:  # the client left
+            return web.Response(status=499)
+
+    def _feedback(self, data: bytes) -> web.Response:
+        try:
+            body = wire.loads(data)
+            name, kind, found = (
+                body["kind"],
+                _FEEDBACK[body["kind"]],
+                ids.read_id(self._router.routing.secret, body["request_id"]),
+            )
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise wire.BadRequest('send {"request_id": …, "kind": "flag" or "escalation"}') from None
+        metrics = self._chat.metrics
+        if found is None or (kind, found[1].request) in self._seen:
+            reason = "repeated" if found else "unknown"
+            metrics.ignored[reason].inc()
+            return web.json_response({"counted": False, "reason": reason})
+        rollout, ticket = found
+        self._seen[kind, ticket.request] = None
+        if len(self._seen) > _REMEMBERED_FEEDBACK:  # the evidence keeps its own, complete list
+            self._seen = dict.fromkeys(list(self._seen)[_REMEMBERED_FEEDBACK // 2 :])
+        metrics.feedback[ARMS[ticket.canary], name].inc()
+        self._chat.inbox.put(rollout, Observation(kind, time.time(), ticket))
+        return web.json_response({"counted": True})
+
+    async def _forward(self, request: web.Request, path: str, data: bytes) -> web.StreamResponse:
+        stable = self._router.routing.stable
+        if not isinstance(stable, PassThrough) or ".." in path:
+            return wire.error(404, "this route is not served")
+        kind = request.headers.get("Content-Type", "application/json")
+        try:
+            upstream = await stable.forward(request.method, path, request.query, data, kind)
+        except BROKEN as error:
+            answer = unreachable(error)
+            return web.Response(status=answer.status, body=answer.body, headers=answer.headers)
+        async with upstream:
+            if upstream.status in (401, 403):  # its body may quote the key
+                return wire.error(upstream.status, "the upstream refused Pitbird's key")
+            response = web.StreamResponse(status=upstream.status, headers=headers_of(upstream))
+            await response.prepare(request)
+            try:
+                async for chunk in upstream.content.iter_any():
+                    await response.write(chunk)
+            except BROKEN:
+                if request.transport:  # so that half a body is not taken for a whole one
+                    request.transport.close()
+        return response

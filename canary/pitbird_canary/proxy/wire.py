@@ -1,0 +1,74 @@
+"""OpenAI's format, as clients send and expect it."""
+
+import json
+import re
+from typing import Any
+
+import orjson
+from aiohttp import web
+
+from pitbird.domain.embedded import STRICT_JSON
+from pitbird.secrets import redact
+
+_LONG_NUMBER = re.compile(rb"\d{19}")
+
+
+class BadRequest(Exception):
+    """The request cannot be sent to this arm."""
+
+
+def loads(data: bytes) -> Any:
+    """orjson turns huge integers into floats and refuses lone surrogates, so those go to the standard parser."""
+    if not _LONG_NUMBER.search(data):
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
+    try:
+        return STRICT_JSON.decode(data.decode())
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+
+
+def dumps(data: Any) -> bytes:
+    try:
+        return orjson.dumps(data)
+    except TypeError:
+        try:
+            return json.dumps(data).encode()
+        except RecursionError:
+            raise BadRequest("the request is nested too deeply") from None
+
+
+def error_body(message: str, kind: str) -> bytes:
+    return dumps({"error": {"message": redact(message), "type": kind, "param": None, "code": None}})
+
+
+def error(status: int, message: str) -> web.Response:
+    kind = "invalid_request_error" if status < 500 else "upstream_error"
+    return web.Response(status=status, body=error_body(message, kind), content_type="application/json")
+
+
+def read_chat(data: bytes) -> dict[str, Any]:
+    """Checks only what Pitbird itself reads. The rest is the upstream's to judge."""
+    try:
+        body = loads(data)
+    except ValueError as fault:
+        raise BadRequest(f"the body is not valid JSON: {fault}") from None
+    messages = body.get("messages") if isinstance(body, dict) else None
+    if not isinstance(messages, list) or not messages or not all(map(_is_message, messages)):
+        raise BadRequest("'messages' must be a list of objects, each with a 'role', and 'content' as text or parts")
+    own = body.get("pitbird") or {}
+    if not isinstance(own, dict) or own.keys() - {"vars"} or not isinstance(own.get("vars", {}), dict):
+        raise BadRequest("'pitbird' takes one object, 'vars'")
+    if not isinstance(body.get("tools") or [], list) or not isinstance(body.get("stream_options") or {}, dict):
+        raise BadRequest("'tools' must be a list, and 'stream_options' an object")
+    return dict(body)
+
+
+def _is_message(message: Any) -> bool:
+    return (
+        isinstance(message, dict)
+        and isinstance(message.get("role"), str)
+        and isinstance(message.get("content"), str | list | None)
+    )

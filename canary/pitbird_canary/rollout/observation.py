@@ -1,0 +1,26 @@
+"""What is known of one request."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal["arrival", "ok", "error", "left", "rejected", "flags", "escalations", "quality"]
+"""`left`: the client went away. `rejected`: the request itself was at fault."""
+
+
+class Ticket(NamedTuple):
+    """Fixed when the request arrives. Whatever is learnt later inherits it."""
+
+    request: int
+    unit: int
+    canary: bool
+    """The arm that it was assigned to, whichever answered."""
+    step: int
+    weight: float
+
+
+class Observation(NamedTuple):
+    kind: Kind
+    at: float
+    ticket: Ticket
+    value: float | None = None
+    """The latency of a request, or a quality score."""
+    cost: float | None = None

@@ -1,0 +1,108 @@
+"""Puts the canary together, and runs it until it is told to stop."""
+
+import asyncio
+import signal
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from pitbird.console import note
+from pitbird.errors import PitbirdError, bad_input
+from pitbird.files import state_folder
+from pitbird.loading.app import existing, load_app
+from pitbird_canary.access import admin_token, client_keys
+from pitbird_canary.admin.api import Admin
+from pitbird_canary.config import Canary, host_and_port
+from pitbird_canary.controller import Controller
+from pitbird_canary.inbox import Inbox
+from pitbird_canary.metrics import Metrics
+from pitbird_canary.notify import Notifier
+from pitbird_canary.proxy.chat import Chat
+from pitbird_canary.proxy.passthrough import open_pool
+from pitbird_canary.proxy.router import Router
+from pitbird_canary.proxy.routes import Traffic
+from pitbird_canary.release import pack
+from pitbird_canary.sampler import Sampler
+from pitbird_canary.store.sqlite import SqliteStore
+
+_LAST_NOTICES_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Service:
+    url: str
+    admin_url: str
+    admin: Admin
+    workers: list["asyncio.Task[None]"]
+
+
+@asynccontextmanager
+async def listening(application: web.Application, address: str, drain: float) -> AsyncIterator[str]:
+    """Yields the URL. On the way out it takes no more requests, and lets those in flight finish."""
+    runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=drain)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, *host_and_port(address), backlog=2048).start()
+        except OSError as error:
+            raise PitbirdError(f"Cannot listen on {address}: {error.strerror}. Free it, or pick another.") from None
+        yield f"http://{address.rpartition(':')[0]}:{runner.addresses[0][1]}"
+    finally:
+        await runner.cleanup()
+
+
+@asynccontextmanager
+async def running(canary: Canary, token: str) -> AsyncIterator[Service]:
+    config, keys = canary.config, client_keys(canary)
+    if "://" in (config.store or ""):
+        raise bad_input(canary.place("store"), "'store' is not a path", "Name a SQLite file.")
+    others = [existing(canary.source, name, canary.place("allow", n)) for n, name in enumerate(config.allow)]
+    allowed = [load_app(source) for source in (canary.file("stable"), *others)]
+    metrics = Metrics(config.name, config.metrics.margins())
+    inbox, notifier = Inbox(metrics), Notifier(canary, metrics)
+    sampler = Sampler(canary, inbox, metrics)
+    store = SqliteStore(
+        canary.source.beside(config.store).path if config.store else state_folder() / "canary.db", config.name
+    )
+    async with AsyncExitStack() as stack:
+        router = Router(allowed, await stack.enter_async_context(open_pool()))
+        stack.push_async_callback(router.close)
+        controller = Controller(store, router, inbox, metrics, notifier)
+        await controller.open(pack(allowed[0]))
+        stack.push_async_callback(controller.close)
+        workers = [asyncio.create_task(work) for work in (controller.run(config.interval), sampler.run())]
+        stack.push_async_callback(_stop, [*workers, asyncio.create_task(notifier.run())], notifier)
+        admin = Admin(canary, controller, token)
+        traffic = Traffic(Chat(config, inbox, metrics, sampler), router, keys)
+        # The admin port opens last, so that it is ready only when traffic is, and closes last, to report the drain.
+        traffic_port = await stack.enter_async_context(AsyncExitStack())
+        url = await traffic_port.enter_async_context(listening(traffic.application(), config.listen, config.drain))
+        admin_url = await stack.enter_async_context(listening(admin.application(), config.admin_listen, 5))
+        stack.push_async_callback(traffic_port.aclose)
+        stack.callback(setattr, admin, "draining", True)
+        yield Service(url, admin_url, admin, workers)
+
+
+async def _stop(tasks: list["asyncio.Task[None]"], notifier: Notifier) -> None:
+    with suppress(TimeoutError):
+        await asyncio.wait_for(notifier.flush(), _LAST_NOTICES_SECONDS)
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def serve(canary: Canary) -> None:
+    told = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, told.set)
+    async with running(canary, admin_token()) as service:
+        note(f"Serving {service.url}/v1, with the admin port on {service.admin_url}.")
+        # A canary that nobody watches must not go on, so a fault in a worker ends the process.
+        ended, _ = await asyncio.wait(
+            [asyncio.create_task(told.wait()), *service.workers], return_when="FIRST_COMPLETED"
+        )
+        for task in ended:
+            task.result()
+        note("Draining.")

@@ -1,0 +1,30 @@
+"""The part of a gate's run record that says whether a release may ship."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+
+class _Release(BaseModel):
+    fingerprint: str
+
+
+class GateRun(BaseModel):
+    """Other fields are ignored, so that this reads every record of this format."""
+
+    format: Literal[1]
+    verdict: Literal["pass", "warn", "block", "error"]
+    candidate: _Release | None = None
+    partial: bool = False
+    skipped: bool = False
+    override: dict[str, Any] | None = None
+
+    def objection(self, fingerprint: str) -> str | None:
+        """Why this run does not clear the release, as words that follow 'the run'."""
+        if self.verdict == "error" or (self.verdict == "block" and not self.override):
+            return "was blocked" if self.verdict == "block" else "ended in an error"
+        if self.partial or self.skipped:
+            return "was skipped" if self.skipped else "is partial"
+        if self.candidate is None or self.candidate.fingerprint != fingerprint:
+            return "tested another release than this candidate"
+        return None
