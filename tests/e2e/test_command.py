@@ -15,7 +15,7 @@ def imported_by(*arguments):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["gate", "run", "--help"]])
+@pytest.mark.parametrize("arguments", [["--help"], ["gate", "run", "--help"], ["canary", "rollback", "--help"]])
 def test_help_imports_nothing_heavy(arguments):
     modules = imported_by(*arguments)
     assert "click" in modules

@@ -1,6 +1,8 @@
+import openai
 import pytest
 
 from tests.support import ollama
+from tests.support.canary import HELLO, Canary
 from tests.support.project import cases
 
 pytestmark = pytest.mark.verify
@@ -46,3 +48,20 @@ def test_an_unknown_model_is_exit_3(project, url):
     run = project.run()
     assert run.code == 3
     assert "not found" in run.out
+
+
+def test_the_canary_serves_the_official_client_from_it(project, server, url):
+    canary = Canary(project, server)
+    for name in ("app", "new"):
+        project.app(
+            server, name, base_url=url, model=ollama.MODEL, system_prompt=f"Be {name}.", params={"max_tokens": 8}
+        )
+    try:
+        canary.serve().start()
+        create = openai.OpenAI(base_url=canary.url, api_key="none", max_retries=0).chat.completions.create
+        assert create(**HELLO, user=canary.user_on("canary")).choices[0].message.content
+        assert "".join(chunk.choices[0].delta.content or "" for chunk in create(**HELLO, stream=True))
+        assert canary.metric("requests_total", outcome="ok") == canary.metric("requests_total")
+        assert canary.metric("unknown_usage_total") == 0
+    finally:
+        canary.kill()

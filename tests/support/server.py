@@ -5,8 +5,10 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import chain
 from typing import Any
 
 
@@ -17,6 +19,7 @@ class Received:
     headers: Any
     body: Any
     at: float
+    connection: Any
 
     @property
     def question(self):
@@ -72,7 +75,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def handle_any(self):
         raw = self.rfile.read(int(self.headers.get("Content-Length") or 0))
-        request = Received(self.command, self.path, self.headers, json.loads(raw) if raw else None, time.monotonic())
+        request = Received(
+            self.command, self.path, self.headers, json.loads(raw) if raw else None, time.monotonic(), self.connection
+        )
         self.server.requests.append(request)
         answer = self.server.answer(request)
         if answer is None:
@@ -80,12 +85,27 @@ class _Handler(BaseHTTPRequestHandler):
             return
         answer = completion(answer) if isinstance(answer, str) else answer
         answer = answer if isinstance(answer, Response) else Response(answer)
+        if isinstance(answer.body, Iterator):
+            self.send_chunks(answer)
+            return
         body = answer.body if isinstance(answer.body, bytes) else json.dumps(answer.body).encode()
         self.send_response(answer.status)
         for name, value in ({"Content-Type": "application/json", "Content-Length": len(body)} | answer.headers).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)
+
+    def send_chunks(self, answer):
+        """A chunk of None breaks the connection."""
+        self.send_response(answer.status)
+        for name, value in (answer.headers | {"Transfer-Encoding": "chunked"}).items():
+            self.send_header(name, value)
+        self.end_headers()
+        for chunk in chain(answer.body, [b""]):
+            if chunk is None:
+                self.close_connection = True
+                break
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
 
     do_GET = do_POST = do_PATCH = do_DELETE = handle_any
 

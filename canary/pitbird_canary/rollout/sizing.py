@@ -25,7 +25,8 @@ class Traffic:
     sample: float = 0.1
 
     def variance(self, metric: Metric) -> float:
-        return {"latency": 0.37, "cost": 0.8, "quality": 0.045, "tail_latency": 1 - TAIL}.get(metric, self.rate)
+        """Of one request. Latency's and cost's are doubled, since they depend far more on the user than errors do."""
+        return {"latency": 2 * 0.37, "cost": 2 * 0.8, "quality": 0.045, "tail_latency": 1 - TAIL}.get(metric, self.rate)
 
 
 def _clears(metric: Metric, margin: float, information: float, traffic: Traffic) -> bool:
