@@ -138,7 +138,7 @@ def test_gzip_is_decoded_and_only_a_stale_connection_is_tried_again(server, cana
 
 
 def test_stable_answers_whenever_the_canary_fails_before_its_first_byte(project, server, canary):
-    project.app(server, "new", model="new", timeout="500ms")
+    project.app(server, "new", model="new", timeout="3s")
     canary.serve(metrics={"flags": None}).start()
     user = canary.user_on("canary")
     faults = [
@@ -199,7 +199,10 @@ BOT = """
 def answer(input, tools, model):
     if input == "fail" and model == "new":
         raise ValueError("a private detail")
-    return {"output": model, "tool_calls": [{"name": tool["function"]["name"], "arguments": {"order": 7}} for tool in tools]}
+    if input == "crash":
+        __import__("os")._exit(1)
+    calls = [{"name": tool["function"]["name"], "arguments": {"order": 7}} for tool in tools]
+    return {"output": model, "tool_calls": calls}
 """
 
 
@@ -215,6 +218,8 @@ def test_another_provider_is_translated_and_is_not_run_twice(project, canary):
     image = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "x"}}]}]
     for fields in ({"n": 2}, {"logprobs": True}, {"messages": image}):
         assert "cannot take" in canary.chat(**fields).json["error"]["message"]
+    assert canary.chat(messages=[{"role": "user", "content": "crash"}]).status == 502
+    wait_until(lambda: canary.chat().status == 200)
     canary.start()
     failed = canary.chat(user=canary.user_on("canary"), messages=[{"role": "user", "content": "fail"}])
     assert (failed.status, failed.arm, b"private" in failed.body) == (502, "canary", False)

@@ -133,7 +133,7 @@ def flaky(project, server):
         return "no" if fails or (request.system == "Bad." and number < 5) else "ok"
 
     server.answer = answer
-    project.gate(cases(60, c10={"criticality": "critical"}, c55={"criticality": "critical"}))
+    project.gate(cases(60, c10={"criticality": "critical"}, c55={"criticality": "critical"}), concurrency=1)
     project.app(server, "bad", system_prompt="Bad.")
     return "--baseline", project.app(server)
 

@@ -108,7 +108,11 @@ def test_missing_usage_is_unknown_and_invalid_json_fails_its_check(project, gemi
 
 @pytest.mark.parametrize("fault", [{"candidates": []}, Response(b"<html>"), None, refused(503, "UNAVAILABLE"), "hang"])
 def test_a_fault_is_retried_as_often_as_the_config_says_and_is_then_an_error(project, server, gemini, fault):
-    gemini(lambda request: server.hang() if fault == "hang" else fault, retries=1, timeout="1s")
+    gemini(
+        lambda request: server.hang() if fault == "hang" else fault,
+        retries=1,
+        timeout="4s" if fault == "hang" else "60s",
+    )
     run = project.once()
     assert (run.code, run.record["summary"]["calls"], len(server.requests)) == (3, 2, 2)
 

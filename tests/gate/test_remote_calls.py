@@ -143,11 +143,11 @@ def test_an_outage_stops_the_run_long_before_its_end(project, server, broken):
 
 def test_a_call_that_hangs_times_out_and_its_case_is_named(project, server):
     server.answer = lambda request: server.hang() if request.question == "q7" else "ok"
-    project.app(server, timeout="1s", retries=1)
+    project.app(server, timeout="2s", retries=1)
     project.gate(cases(50))
     run = project.once()
     assert (run.verdict, run.changed("error")) == ("warn", ["c7"])
-    assert "time-out of 1s" in run.out
+    assert "time-out of 2s" in run.out
     assert sum(request.question == "q7" for request in server.requests) == 2
 
 

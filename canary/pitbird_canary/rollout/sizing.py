@@ -90,6 +90,8 @@ def traffic_warning(schedule: Schedule, traffic: Traffic) -> str | None:
     needed, expected = max(requests_needed(schedule, traffic).values()), traffic.per_day * schedule.deadline / _DAY
     if needed <= expected:
         return None
+    if not traffic.per_day:
+        return f"No traffic has been seen yet, and these margins need about {needed:,} requests by the deadline."
     fitting = margins_that_fit(schedule, traffic)
     fix = "No margin fits so little traffic: lengthen 'deadline'."
     if all(fitting.values()):

@@ -8,6 +8,7 @@ import asyncio
 import itertools
 import json
 import sys
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -20,6 +21,8 @@ from pitbird.providers import Provider
 from pitbird.providers.http import request_fields
 from pitbird.providers.remote import MAX_REPLY_BYTES
 from pitbird.providers.replies import from_application
+
+RESTART_SECONDS = 1.0
 
 
 class PythonApp(Provider):
@@ -37,9 +40,13 @@ class PythonApp(Provider):
         self._readers: list[asyncio.Task[None]] = []
         self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._numbers = itertools.count()
-        self._death = ""
+        self._death, self._started = "", 0.0
 
     async def complete(self, request: Request) -> Reply:
+        if self._death and time.monotonic() - self._started > RESTART_SECONDS:  # a server outlives one crash
+            for reader in self._readers:
+                reader.cancel()
+            self._worker, self._death = None, ""
         self._worker = self._worker or asyncio.create_task(self._start())
         worker = await asyncio.shield(self._worker)
         if self._death:
@@ -62,6 +69,7 @@ class PythonApp(Provider):
             raise CallError(f"cannot read what {self.target} returned: {error}") from None
 
     async def _start(self) -> asyncio.subprocess.Process:
+        self._started = time.monotonic()
         snapshot, folders = self._app.source.snapshot, self._app.source.import_folders()
         setup = {
             "target": self.target,
