@@ -7,9 +7,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import reduce
 from typing import Any, TypeVar
 
 from pitbird.console import note
+from pitbird.errors import InputError
 from pitbird.secrets import redact
 from pitbird_canary import state as states
 from pitbird_canary.inbox import Inbox
@@ -52,11 +54,11 @@ class Controller:
         await self._reload()
 
     async def close(self) -> None:
-        async with self._turn:
-            with suppress(StoreError):
-                await self._flush()
-            await self.stored(self.store.close)
+        await self.tick(look=False)
+        await self.stored(self.store.close)
         self._thread.shutdown()
+        if self._owed:
+            raise StoreError(f"The rollback of {self._owed[0][0]} was never stored. Repeat it after the restart.")
 
     async def run(self, interval: float) -> None:
         due = 0.0
@@ -67,8 +69,7 @@ class Controller:
             look = self.inbox.urgent.is_set() or time.monotonic() >= due
             self.inbox.urgent.clear()
             due = time.monotonic() + interval if look else due
-            with suppress(StoreError):
-                await asyncio.shield(self.tick(look))
+            await asyncio.shield(self.tick(look))
             await asyncio.sleep(_BETWEEN_LOOKS)
 
     async def tick(self, look: bool = True) -> None:
@@ -77,7 +78,8 @@ class Controller:
             decision = machine.look(live.rollout, self.evidence, now) if look and live and self.evidence else None
             return [decision] if decision else []
 
-        await self._act(decide, "controller")
+        with suppress(StoreError):
+            await self._act(decide, "controller")
 
     async def command(self, name: str, id: str | None, reason: str) -> None:
         # A rollback is for the rollout that was live when it arrived, so it also undoes a promotion that overtakes it.
@@ -88,9 +90,8 @@ class Controller:
             if name != "rollback" or not id:
                 raise
             self._owed.append((id, redact(reason)))
-            raise StoreError(
-                f"{error} Traffic is on stable, and the rollback will be stored when it is back."
-            ) from None
+            self._route_to_safety()
+            raise StoreError(f"{error} It is in force, but a restart forgets it until the store is back.") from None
 
     async def start(self, candidate: Release, schedule: Schedule) -> None:
         """Starting the live candidate again changes nothing. Another candidate ends it, and gets new evidence."""
@@ -133,8 +134,16 @@ class Controller:
                 if not self.store_fault:
                     note(f"error: {error} All traffic goes to stable until it is back.")
                 self.store_fault = str(error)
-                self.router.follow(self.state, split=False)
+                self._route_to_safety()
                 raise
+
+    def _route_to_safety(self) -> None:
+        """All traffic to stable, as it will be once the rollbacks that are owed are stored."""
+        state = self.state
+        for id, reason in self._owed:
+            with suppress(Refused):
+                state = reduce(states.applied, states.command(state, "rollback", id, reason, 0), state)
+        self.router.follow(state, split=False)
 
     async def _reload(self) -> None:
         """Take the store's word, and rebuild the evidence from its observations. An empty store takes ours."""
@@ -146,6 +155,12 @@ class Controller:
             evidence = Evidence(live.rollout.schedule.margins)
             await self.stored(lambda: evidence.add_all(self.store.observations(live.rollout.id)))
             self.evidence = evidence
+            try:
+                self.router.arm(live.candidate)
+            except InputError as error:  # stable must come up whatever has become of the candidate
+                self._owed.append(
+                    (live.rollout.id, f"The candidate can no longer be served: {error.problems[0].message}.")
+                )
         while self._owed:
             with suppress(Refused):
                 now = time.time()
@@ -189,5 +204,5 @@ class Controller:
         self.router.follow(state, split=not self.store_fault)
         for entry in entries:
             note(f"{time.strftime('%H:%M:%S')} {entry}")
-            self.metrics.rollbacks[entry.by].inc(entry.event == "rolled_back")
+            self.metrics.rollbacks[entry.by].inc(entry.event in ("rolled_back", "expired") and not entry.weight)
             self.notifier.send(entry)

@@ -108,7 +108,10 @@ class Sampler:
         sample: dict[str, Any] = {"id": exchange.id, "at": time.time(), "rollout": exchange.rollout or None}
         sample |= {"arm": ARMS[exchange.ticket.canary], "score": score}
         sample |= {"messages": exchange.messages, "output": exchange.reply.shown()}
-        self._inbox.keep(json.dumps(redact_data(sample)).encode())
+        try:
+            self._inbox.keep(json.dumps(redact_data(sample)).encode())
+        except RecursionError:  # a client's nesting must not reach the server
+            self._metrics.dropped["samples"].inc()
 
 
 def _checks(canary: Canary) -> list[Check]:

@@ -1,6 +1,7 @@
 """Puts the canary together, and runs it until it is told to stop."""
 
 import asyncio
+import logging
 import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -30,6 +31,18 @@ from pitbird_canary.store.sqlite import SqliteStore
 _LAST_NOTICES_SECONDS = 2
 
 
+class _Terse(logging.Handler):
+    """aiohttp's own log of a malformed request quotes it, keys and all."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and record.exc_info[0]:
+            note(f"warning: a request could not be handled ({record.exc_info[0].__name__})")
+
+
+_LOGGER = logging.Logger("pitbird.server", logging.WARNING)
+_LOGGER.addHandler(_Terse())
+
+
 @dataclass(frozen=True)
 class Service:
     url: str
@@ -41,7 +54,9 @@ class Service:
 @asynccontextmanager
 async def listening(application: web.Application, address: str, drain: float) -> AsyncIterator[str]:
     """Yields the URL. On the way out it takes no more requests, and lets those in flight finish."""
-    runner = web.AppRunner(application, access_log=None, handler_cancellation=True, shutdown_timeout=drain)
+    runner = web.AppRunner(
+        application, access_log=None, logger=_LOGGER, handler_cancellation=True, shutdown_timeout=drain
+    )
     await runner.setup()
     try:
         try:

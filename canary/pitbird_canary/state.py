@@ -110,6 +110,11 @@ def _rollback(state: State, attempt: Attempt, named: bool, reason: str) -> list[
         )
     if state.stable != attempt.candidate:
         raise Refused(f"Rollout {rollout.id} has since been replaced by another release. Roll that one back first.")
+    brought_it = (
+        a for a in state.attempts if a.rollout.phase == "promoted" and a.previous != a.candidate == state.stable
+    )
+    if attempt.previous == attempt.candidate and (earlier := next(brought_it, None)):
+        raise Refused(f"Rollout {rollout.id} changed nothing. This release came with --rollout {earlier.rollout.id}")
     running = (
         [ended(state.live.rollout, f"Its stable, from rollout {rollout.id}, was rolled back.")] if state.live else []
     )

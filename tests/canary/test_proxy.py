@@ -146,6 +146,7 @@ def test_stable_answers_whenever_the_canary_fails_before_its_first_byte(project,
         failure(401, "x"),
         failure(400, "x"),
         {"choices": []},
+        stream(event({"role": "assistant"}) + DONE),
         stream(b'data: {"error": 1}\n\n'),
         "hang",
     ]
@@ -222,6 +223,8 @@ def test_another_provider_is_translated_and_is_not_run_twice(project, canary):
     wait_until(lambda: canary.chat().status == 200)
     canary.start()
     failed = canary.chat(user=canary.user_on("canary"), messages=[{"role": "user", "content": "fail"}])
+    assert {canary.chat(user=f"u{n}", n=2).status for n in range(30)} == {400}
+    assert canary.metric("requests_total", arm="canary", outcome="error") == 1
     assert (failed.status, failed.arm, b"private" in failed.body) == (502, "canary", False)
 
 
@@ -236,3 +239,33 @@ def test_sigterm_lets_requests_in_flight_finish(server, canary):
         socket.create_connection(("127.0.0.1", canary.port))
     go_on.set()
     assert (connection.getresponse().status, canary.process.wait(60)) == (200, 0)
+
+
+def test_odd_upstreams_reach_the_client_in_a_form_it_can_read(project, server, canary):
+    os.environ["UPSTREAM_KEY"] = "upstream-key-123"
+    project.app(server, api_key_env="UPSTREAM_KEY")
+    client = client_of(canary.serve())
+    server.answer = lambda request: "whole"
+    assert next(iter(client.create(**HELLO, stream=True))).choices[0].delta.content == "whole"
+    server.answer = lambda request: completion(
+        None, tool_calls=[{"type": "custom", "custom": {"name": "f", "input": "x"}}]
+    )
+    assert canary.chat().status == 200
+    said = event(error={"message": "Too long for upstream-key-123", "code": 400})
+    for chunks, status in (([said], 400), ([OPENING, said], 200)):
+        server.answer = lambda request, chunks=chunks: stream(*chunks)
+        got = canary.chat(stream=True)
+        assert (got.status, got.body.count(b'"error"'), b"Too long for [redacted]" in got.body) == (status, 1, True)
+    server.answer = lambda request: failure(400, "upstream-key-123")
+    assert b"upstream-key" not in canary.send("/v1/embeddings", {}).body
+
+
+def test_no_request_crashes_the_server_or_reaches_its_log(canary):
+    canary.serve(store_text=True, metrics={"quality": {"sample": 1, "checks": ["is_json"]}}).start()
+    assert canary.send(CHAT, b'{"messages": [{"role": "user", "a": %s%s}]}' % (b"[" * 600, b"]" * 600)).status == 200
+    wait_until(lambda: canary.metric("dropped_total", queue="samples"))
+    assert canary.send(CHAT, b"plain", {"Content-Encoding": "gzip"}).status == 400
+    with socket.create_connection(("127.0.0.1", canary.port)) as raw:
+        raw.sendall(b"GET /v1/models HTTP/1.1\r\nAuthorization: Bearer a-clients-key\n\r\n\r\n")
+        assert b" 400 " in raw.recv(99)
+    assert (canary.chat().status, "a-clients-key" in canary.log) == (200, False)

@@ -148,6 +148,20 @@ def test_one_unlucky_or_busy_user_decides_nothing():
     assert drive.evidence.busy_unit == -1
 
 
+def test_a_canary_that_clients_give_up_on_is_not_promoted_on_the_rest():
+    drive = Drive()
+    for _ in range(500):
+        drive.send(2)
+        drive.send(1, canary=("left", 0.5, None))
+    assert (drive.rollout.state, "leaving the canary" in drive.waiting) == ("running", True)
+
+
+def test_traffic_from_one_unit_says_what_is_wrong():
+    drive = Drive()
+    drive.send(200, share=0, unit=-1)
+    assert "200 requests came from 1 unit" in drive.waiting
+
+
 def test_a_split_that_does_not_match_the_weight_alerts_and_stops_promotion():
     drive = Drive()
     assert (drive.send(3000, share=30).state, drive.events) == ("running", ["split_mismatch"])

@@ -325,3 +325,25 @@ def test_the_demo_shows_both_endings(project):
     run = project.cli("canary", "demo")
     assert run.code == 0
     assert run.out.index("SIMULATED") < run.out.index("ROLLED BACK") < run.out.index("PROMOTED")
+
+
+def test_a_promotion_is_undone_also_while_the_store_is_down_and_by_the_rollout_that_made_it(canary):
+    first = canary.serve().start()
+    canary.cli("promote")
+    again = canary.start()
+    canary.cli("promote")
+    assert f"--rollout {first}" in canary.cli("rollback", "--rollout", again).err
+    with closing(sqlite3.connect(".pitbird/canary.db", isolation_level=None)) as database:
+        database.execute("BEGIN EXCLUSIVE")
+        assert (canary.cli("rollback", "--rollout", first).code, said(canary.chat())) == (3, "old")
+        canary.process.terminate()
+        assert (canary.process.wait(60), "was never stored" in canary.log) == (3, True)
+
+
+def test_a_candidate_that_lost_its_key_does_not_keep_stable_down(project, server, canary):
+    os.environ["NEW_KEY"] = "the-candidates-key"
+    project.app(server, "new", model="new", api_key_env="NEW_KEY")
+    canary.serve(allow=["new.yaml"]).start()
+    canary.kill()
+    del os.environ["NEW_KEY"]
+    assert (said(canary.launch().chat()), canary.status["state"]) == ("old", "rolled_back")

@@ -25,6 +25,8 @@ class Answer:
     tap: Tap | None = None
     rest: AsyncIterator[bytes] | None = None
     """Set, with `tap`, for a stream that has begun well."""
+    untouched: bool = False
+    """Refused before the app was called, so another may safely be."""
     release: Callable[[], object] = lambda: None
 
     @property

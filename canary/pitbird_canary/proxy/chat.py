@@ -61,7 +61,7 @@ class _Call:
     async def run(self, request: web.Request) -> web.StreamResponse:
         arm = self.routing.canary if self.ticket.canary and self.routing.canary else self.routing.stable
         answer, answered_by = await self._ask(arm), ARMS[self.ticket.canary]
-        if not answer.good and self.ticket.canary and arm.client.repeatable:
+        if not answer.good and self.ticket.canary and (arm.client.repeatable or answer.untouched):
             arm, answer, answered_by = self.routing.stable, await self._fall_back(answer), ARMS[0]
         headers = answer.headers | {"X-Pitbird-Arm": answered_by, "X-Pitbird-Request-Id": self.id}
         if answer.rest:
@@ -76,7 +76,7 @@ class _Call:
         try:
             return await arm.answer(self.body, self.scored or self.kept)
         except wire.BadRequest as fault:
-            return failure(400, str(fault))
+            return replace(failure(400, str(fault)), untouched=True)
 
     async def _fall_back(self, failed: Answer) -> Answer:
         """The failure counts against the canary, unless stable too finds the request at fault."""
@@ -105,12 +105,12 @@ class _Call:
                     self.chat.metrics.first_token[ARMS[self.ticket.canary]].observe(time.perf_counter() - self.started)
                 if tap.done:  # a client may hang up the moment it reads this
                     self.settle("ok" if tap.complete else "error", arm, tap.reply())
-                await response.write(data)
+                await response.write(wire.masked(data) if tap.failed else data)
                 data = await anext(answer.rest, None)
         finally:
             answer.release()  # a connection with unread data is closed, which cancels the upstream's work
         self.settle("ok" if tap.complete else "error", arm, tap.reply())
-        if not (tap.complete or tap.done):
+        if not (tap.complete or tap.done or tap.error):
             await response.write(_CUT_SHORT)
         return response
 

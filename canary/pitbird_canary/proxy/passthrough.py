@@ -9,7 +9,6 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
-from pitbird import secrets
 from pitbird.domain.chat import split_reasoning
 from pitbird.errors import CallError
 from pitbird.providers.client import Client
@@ -17,7 +16,8 @@ from pitbird.providers.openai import OpenAI
 from pitbird.providers.remote import read_body
 from pitbird.providers.replies import from_completion
 from pitbird_canary.proxy import wire
-from pitbird_canary.proxy.answer import Answer, applied, failure
+from pitbird_canary.proxy.answer import CLIENT_FAULTS, Answer, applied, failure
+from pitbird_canary.proxy.emit import as_asked
 from pitbird_canary.proxy.tap import Tap
 
 # The length and the encoding are not among these: the body is passed on decoded.
@@ -70,8 +70,11 @@ class PassThrough:
         try:
             async with asyncio.timeout(self._config.timeout):
                 response = await self._send("POST", self._url, data, self._headers, repeatable=True)
-                streams = tap and response.status == 200 and response.content_type != "application/json"
-                return await (_first_event(response, tap) if tap and streams else _whole(response))
+                if tap and response.status == 200 and response.content_type != "application/json":
+                    return await _first_event(response, tap)
+                whole = await read_whole(response)
+                # An upstream that ignores `stream` would leave a streaming client with nothing.
+                return as_asked(whole.reply, self._config.model or "", body) if tap and whole.reply else whole
         except BaseException as error:
             if response:
                 response.close()
@@ -109,11 +112,10 @@ class PassThrough:
                 repeatable = False
 
 
-async def _whole(response: aiohttp.ClientResponse) -> Answer:
+async def read_whole(response: aiohttp.ClientResponse) -> Answer:
     body = await read_body(response)
-    if response.status != 200:  # some servers quote the key in an error
-        masked = secrets.redact(body.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-        return Answer(response.status if response.status >= 400 else 502, masked, headers_of(response))
+    if response.status != 200:
+        return Answer(response.status if response.status >= 400 else 502, wire.masked(body), headers_of(response))
     with suppress(ValueError, CallError):
         return Answer(200, body, headers_of(response), split_reasoning(from_completion(wire.loads(body))))
     return failure(502, "the upstream's reply is not a chat completion")
@@ -127,6 +129,9 @@ async def _first_event(response: aiohttp.ClientResponse, tap: Tap) -> Answer:
             break
     if not (tap.finished or tap.has_output) and (tap.failed or tap.done or not tap.has_event):
         response.close()
+        if isinstance(tap.error, dict):
+            status = tap.error["code"] if tap.error.get("code") in CLIENT_FAULTS else 502
+            return Answer(int(status), wire.masked(wire.dumps({"error": tap.error})))
         return failure(502, "the upstream's stream ended before its first token")
     return Answer(
         200, b"".join(opening), headers_of(response), tap=tap, rest=_rest(chunks, tap), release=response.release

@@ -8,7 +8,7 @@ from pitbird_canary.access import bearer_in
 from pitbird_canary.metrics import ARMS
 from pitbird_canary.proxy import ids, wire
 from pitbird_canary.proxy.chat import Chat
-from pitbird_canary.proxy.passthrough import BROKEN, PassThrough, headers_of, unreachable
+from pitbird_canary.proxy.passthrough import BROKEN, PassThrough, headers_of, read_whole, unreachable
 from pitbird_canary.proxy.router import Router
 from pitbird_canary.rollout.observation import Kind, Observation
 
@@ -41,6 +41,8 @@ class Traffic:
             return await self._forward(request, path, data)
         except wire.BadRequest as fault:
             return wire.error(400, str(fault))
+        except web.RequestPayloadError:
+            return wire.error(400, "the body does not match its Content-Encoding or its length")
         except web.HTTPRequestEntityTooLarge:
             return wire.error(413, f"the body is over the limit of {MAX_BODY_BYTES // 2**20} MiB")
         except ConnectionError:  # the client left
@@ -76,12 +78,12 @@ class Traffic:
         kind = request.headers.get("Content-Type", "application/json")
         try:
             upstream = await stable.forward(request.method, path, request.query, data, kind)
+            failed = await read_whole(upstream) if upstream.status >= 400 else None
         except BROKEN as error:
-            answer = unreachable(error)
-            return web.Response(status=answer.status, body=answer.body, headers=answer.headers)
+            failed = unreachable(error)
+        if failed:
+            return web.Response(status=failed.status, body=failed.body, headers=failed.headers)
         async with upstream:
-            if upstream.status in (401, 403):  # its body may quote the key
-                return wire.error(upstream.status, "the upstream refused Pitbird's key")
             response = web.StreamResponse(status=upstream.status, headers=headers_of(upstream))
             await response.prepare(request)
             try:

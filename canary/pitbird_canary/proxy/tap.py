@@ -17,6 +17,8 @@ class Tap:
         """With `strip_usage`, each event is held until it is whole, so that the one with the usage can be left out."""
         self.strip_usage, self.collect = strip_usage, collect
         self.failed = self.done = self.finished = self.has_output = self.has_event = False
+        self.error: Any = None
+        """What the upstream said in an error event."""
         self._buffer = bytearray()
         self._dropped = self._after_cr = False
         self._usage: dict[str, Any] = {}
@@ -25,7 +27,7 @@ class Tap:
 
     @property
     def complete(self) -> bool:
-        return (self.done or self.finished) and not self.failed
+        return (self.finished or (self.done and self.has_output)) and not self.failed
 
     def feed(self, chunk: bytes) -> bytes:
         """What to send on."""
@@ -66,7 +68,8 @@ class Tap:
             return False
 
     def _note(self, chunk: Any) -> bool:
-        self.failed |= bool(chunk.get("error"))
+        self.error = self.error or chunk.get("error")
+        self.failed |= bool(self.error)
         self._usage = dict(chunk.get("usage") or self._usage)
         choices = chunk.get("choices") or ()
         for choice in choices:

@@ -40,6 +40,11 @@ def dumps(data: Any) -> bytes:
             raise BadRequest("the request is nested too deeply") from None
 
 
+def masked(data: bytes) -> bytes:
+    """Some servers quote the key in an error."""
+    return redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
 def error_body(message: str, kind: str) -> bytes:
     return dumps({"error": {"message": redact(message), "type": kind, "param": None, "code": None}})
 

@@ -75,6 +75,11 @@ def safety(evidence: Evidence, metric: Metric) -> float:
     return score_evidence(-total, variance, _prior(evidence, metric))
 
 
+def clients_give_up(evidence: Evidence) -> bool:
+    """On the canary more often than on stable. The requests that were measured are then only its better ones."""
+    return which_arm_evidence(evidence.left.first_events) >= CLEARS
+
+
 def split_is_off(evidence: Evidence) -> bool:
     return which_arm_evidence(evidence.split, both_ways=True) >= SPLIT_ALARM
 

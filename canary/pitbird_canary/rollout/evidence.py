@@ -25,6 +25,8 @@ class Evidence:
         self.margins = margins
         self.series = {metric: Series() for metric in margins}
         self.health = Health()
+        self.left = Series()
+        """Clients that gave up waiting."""
         self.split: dict[float, list[int]] = {}
         """New units on each arm, by weight."""
         self.arrived = [0, 0]
@@ -51,6 +53,10 @@ class Evidence:
         """A unit that sent so much of the traffic that it is more likely a script than a user."""
         busy = self._busiest is not None and self._requests[self._busiest] > BUSY_SHARE * sum(self.arrived)
         return self._busiest if busy else None
+
+    @property
+    def units(self) -> int:
+        return len(self._requests)
 
     def add_all(self, observations: Iterable[Observation]) -> None:
         for observation in observations:
@@ -101,7 +107,9 @@ class Evidence:
             self.series["errors"].event(ticket)
         if slow:
             self.series["tail_latency"].event(ticket)
-        if kind != "left":
+        if kind == "left":
+            self.left.event(ticket)
+        else:
             self.answered[ticket.step] += ticket.canary
         if not counted:
             return

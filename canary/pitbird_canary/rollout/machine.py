@@ -3,12 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from pitbird.domain.wording import count
 from pitbird_canary.rollout import analysis, words
 from pitbird_canary.rollout.analysis import Reading
 from pitbird_canary.rollout.evidence import Evidence
 from pitbird_canary.rollout.schedule import Schedule
 
 Phase = Literal["running", "promoted", "rolled_back", "expired"]
+_MANY_REQUESTS_A_UNIT = 50
 STATES = ("idle", "running", "paused", "promoted", "rolled_back", "expired")
 
 
@@ -124,7 +126,8 @@ def _on_progress(rollout: Rollout, evidence: Evidence, now: float) -> _Change:
     if rollout.step + 1 < len(steps):
         reason = f"No sign of harm at {rollout.weight:g}%, so on to {steps[rollout.step + 1].weight:g}%."
         return "advanced", replace(rollout, step=rollout.step + 1, step_started=now, reason=reason)
-    if rollout.split_is_off or any(analysis.safety(evidence, metric) < analysis.CLEARS for metric in evidence.series):
+    doubtful = rollout.split_is_off or analysis.clients_give_up(evidence)
+    if doubtful or any(analysis.safety(evidence, metric) < analysis.CLEARS for metric in evidence.series):
         return None
     reason = f"Shown to be within the margin on {', '.join(evidence.series)}, over {evidence.arrived[1]:,} requests."
     return "promoted", replace(rollout, phase="promoted", reason=reason)
@@ -144,6 +147,10 @@ def waiting_for(rollout: Rollout, evidence: Evidence, now: float) -> list[str]:
         return []
     lacks = ["'pitbird canary resume'"] * rollout.held + ["stable to recover"] * rollout.outage
     lacks += ["a person, since the split does not match the weight"] * rollout.split_is_off
+    lacks += ["clients to stop leaving the canary more often than stable"] * analysis.clients_give_up(evidence)
+    if sum(evidence.arrived) > _MANY_REQUESTS_A_UNIT * max(1, evidence.units):
+        seen = f"{sum(evidence.arrived):,} requests came from {count(evidence.units, 'unit')}"
+        lacks.append(f"more users or conversations: {seen}. Name each in X-Pitbird-Unit")
     last = rollout.step + 1 == len(rollout.schedule.steps)
     for reading in readings(evidence):
         if reading.waiting and (last or analysis.missing(evidence, reading.metric)):

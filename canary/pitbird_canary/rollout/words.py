@@ -30,12 +30,14 @@ def effect(reading: Reading) -> str:
 
 
 def comparison(reading: Reading) -> str:
-    metric, (on_stable, on_canary) = reading.metric, reading.counts
-    return (
-        f"{metric}: {value(metric, reading.canary)} of {on_canary:,} on the canary against "
-        f"{value(metric, reading.stable)} of {on_stable:,} on stable, worse by {effect(reading)} "
-        f"with a margin of {change(metric, reading.margin)}"
+    metric = reading.metric
+    stable, canary = (
+        f"{value(metric, amount)} of {requests:,}" if requests else "no requests"
+        for amount, requests in zip((reading.stable, reading.canary), reading.counts, strict=True)
     )
+    worse = "" if reading.effect is None else f", worse by {effect(reading)}"
+    margin = change(metric, reading.margin)
+    return f"{metric}: {canary} on the canary against {stable} on stable{worse}; the margin is {margin}"
 
 
 def span(amount: float) -> str:

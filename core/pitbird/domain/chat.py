@@ -96,10 +96,10 @@ def transcript(messages: list[Message]) -> str:
 
 def tool_call_from(raw: Any) -> ToolCall:
     """Read OpenAI's form of a tool call, or the short `{name, arguments}`."""
-    call = raw.get("function", raw) if isinstance(raw, dict) else None
+    call = raw.get("function") or raw.get("custom") or raw if isinstance(raw, dict) else None
     if not isinstance(call, dict) or not isinstance(call.get("name"), str):
         raise ValueError("a tool call needs a 'name', and may have 'arguments'")
-    arguments = call.get("arguments", call.get("parameters", call.get("args"))) or {}
+    arguments = next(filter(None, map(call.get, ("arguments", "parameters", "args", "input"))), None) or {}
     if isinstance(arguments, str):
         with suppress(ValueError, RecursionError):
             arguments = json.loads(arguments)
