@@ -1,7 +1,7 @@
 # Every target sets up what it needs in .venv, with the versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
-EXTRAS := local,gemini,spanish,xlsx
+EXTRAS := local,gemini,spanish,postgres,plots,js,xlsx
 DEMO := .pitbird/demo
 
 .PHONY: demo test lint verify bench lock
@@ -13,7 +13,7 @@ demo: .venv/.product ## Block a bad prompt edit, then pass the unchanged config,
 	$(BIN)/pitbird gate run --baseline configs/app.yaml --out $(DEMO)/unchanged
 
 test: .venv/.dev ## The test suite.
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/.dev ## Style, types and import directions.
 	$(BIN)/ruff check .

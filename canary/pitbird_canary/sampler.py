@@ -8,27 +8,25 @@ from typing import Any, NamedTuple
 
 from pitbird.checks.base import Check, Subject
 from pitbird.checks.judge import Judge
-from pitbird.checks.registry import parse_check
+from pitbird.checks.registry import parse_live_checks
 from pitbird.checks.scoring import Scorer
 from pitbird.console import note
 from pitbird.domain.case import Case
 from pitbird.domain.chat import Message, Reply, transcript
 from pitbird.domain.score import mean_score
-from pitbird.errors import Problems, bad_input
+from pitbird.errors import bad_input
 from pitbird.judging import calibration
 from pitbird.judging.ask import judge_client
 from pitbird.loading.app import load_app
-from pitbird.providers.cache import Cache
 from pitbird.providers.client import Client
-from pitbird.providers.limits import Budget
-from pitbird.providers.session import Session
+from pitbird.providers.session import passing_session
 from pitbird.secrets import redact_data
 from pitbird_canary.config import Canary
 from pitbird_canary.inbox import Inbox
 from pitbird_canary.metrics import ARMS, Metrics
 from pitbird_canary.rollout.observation import Observation, Ticket
 
-QUEUE, BATCH, CONCURRENCY = 1000, 32, 8
+QUEUE, BATCH = 1000, 32
 _QUIET_SECONDS = 60
 
 
@@ -71,19 +69,16 @@ class Sampler:
                     self._record(exchange, score, keep)
         finally:
             if self._judge:
-                await self._judge.provider.close()
+                await self._judge.close()
 
     async def _scores(self, batch: list[Exchange]) -> list[float | None]:
-        # A session of its own: an outage of the judge stops this batch alone, and no user's text reaches a cache file.
-        session = Session(Cache(None), Budget(), CONCURRENCY, lambda *_: None)
         try:
             subjects = [Subject(Case.model_construct(id=e.id, input=transcript(e.messages)), e.reply) for e in batch]
-            scored = await Scorer(session, self._judge, self._models).score([(self._checks, each) for each in subjects])
+            with passing_session() as session:
+                scored = await Scorer(session, self._judge, self._models).score([(self._checks, s) for s in subjects])
         except Exception as error:
             self._warn(type(error).__name__)
             return [None] * len(batch)
-        finally:
-            session.cache.close()
         failed = [next((result.check for result in results if result.status == "error"), None) for results in scored]
         if any(failed):  # a check's own message may quote the user
             self._warn(session.stopped or f"the check '{next(filter(None, failed))}' ended in an error")
@@ -115,15 +110,11 @@ class Sampler:
 
 
 def _checks(canary: Canary) -> list[Check]:
-    quality, problems, checks = canary.config.metrics.quality, Problems(), []
-    for index, raw in enumerate(quality.checks if quality else ()):
-        place = canary.place("metrics", "quality", "checks", index)
-        with problems.gather():
-            checks.append(parse_check(raw, canary.source, place))
-            checks[-1].require_extras()
-            if checks[-1].lacks(Case(id="live", input="")):
-                problems.add(place, f"'{checks[-1].label}' needs a reference, and live traffic has none", "Remove it.")
-    problems.raise_any()
+    quality = canary.config.metrics.quality
+    place = canary.place("metrics", "quality", "checks")
+    checks = parse_live_checks(quality.checks if quality else (), canary.source, place)
+    for check in checks:
+        check.require_extras()
     return checks
 
 

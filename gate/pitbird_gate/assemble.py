@@ -53,15 +53,15 @@ def new_record(plan: Plan, findings: list[Finding], cases: list[CaseResult]) -> 
         name=plan.gate.config.name,
         gate=gate_id(plan.invocation.config),
         mode=plan.rules.mode,
-        method=method_of(plan.setup()),
+        method=method_of(plan.setup()) if plan.cases else "",
         partial=plan.partial,
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         pitbird=__version__,
         invocation=plan.invocation,
         thresholds=plan.rules.thresholds.model_dump(mode="json"),
-        candidate=_release(plan.candidate),
-        baseline=stored.candidate if stored else _release(plan.baseline_client),
-        judge=_release(plan.judge.client if plan.judge else None),
+        candidate=release_of(plan.candidate),
+        baseline=stored.candidate if stored else release_of(plan.baseline_client),
+        judge=release_of(plan.judge.client if plan.judge else None),
         baseline_commit=plan.baseline.commit,
         cases=cases,
     )
@@ -78,10 +78,10 @@ def _advice(cases: list[CaseResult]) -> list[Finding]:
     return [Finding("judge_advice", "warn", message, cases=tuple(ids))] if ids else []
 
 
-def _release(client: Client | None) -> Release | None:
+def release_of(client: Client | None) -> Release | None:
     if client is None:
         return None
-    app, varies = client.app, not client.provider.deterministic
+    app, varies = client.app, not client.deterministic
     return Release(app.source.name, app.fingerprint, app.config.released(), app.contents, varies, app.opaque)
 
 

@@ -8,10 +8,13 @@ from pitbird.loading.app import App, load_app
 from pitbird.loading.source import Source
 from pitbird.loading.text import read_bytes
 from pitbird_gate import git
+from pitbird_gate.bias.load import load_probes
+from pitbird_gate.bias.probe import Probe
 from pitbird_gate.config import Gate, load_gate
 from pitbird_gate.decide.findings import Finding
+from pitbird_gate.documents import MAX_RECORD_BYTES
 from pitbird_gate.golden.load import GoldenCase, load_golden
-from pitbird_gate.record import MAX_RECORD_BYTES, Record, read_record
+from pitbird_gate.record import Record, read_record
 
 
 @dataclass
@@ -25,6 +28,7 @@ class Baseline:
     gate: Gate | None = None
     """The gate config at the ref, whose rules apply."""
     cases: list[GoldenCase] = field(default_factory=list)
+    probes: list[Probe] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -57,6 +61,7 @@ def _at_ref(ref: str, gate: Gate, scratch: Path) -> Baseline:
         baseline.gate = load_gate(config)
         # Refusing would also refuse the change that mends them.
         baseline.cases = load_golden(baseline.gate, faults := Problems())
+        baseline.probes = load_probes(baseline.gate, faults)
         if faults.found:
             message = f"The ref has invalid cases, to which this change cannot be held. The first: {faults.found[0]}"
             baseline.findings.append(Finding("invalid_at_ref", "warn", message))

@@ -3,9 +3,9 @@
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from pitbird.checks.reading import Models
 from pitbird.domain.case import CATEGORIES, TIERS, Case, Tier, TierName, normal_name
@@ -16,6 +16,7 @@ from pitbird.loading.app import ConfigFile
 from pitbird.loading.models import validate
 from pitbird.loading.source import Source
 from pitbird.providers.limits import Budget
+from pitbird_gate.bias.settings import ProbeConfig
 
 _DEFAULT_MIN_SCORE: dict[TierName, float] = {"critical": 0.8}
 
@@ -75,13 +76,20 @@ class GateConfig(Strict):
         "enforce", description="With 'report', a block exits 0."
     )
     app: Filled = Field(description="The app config that is the candidate.")
-    golden_set: Annotated[Texts, Field(min_length=1)] = Field(description="Files and folders of cases.")
+    golden_set: Texts = Field([], description="Files and folders of cases.")
+    bias: list[ProbeConfig] = Field([], description="Probes. With these, 'golden_set' may be left out.")
     judge: Filled | None = Field(None, description="The app config of the judge.")
     calibration: CalibrationPolicy = Field(default_factory=CalibrationPolicy)
     models: Models = Field(default_factory=Models)
     thresholds: Thresholds = Field(default_factory=Thresholds)
     budget: Budget = Field(default_factory=Budget)
     concurrency: int = Field(8, ge=1, le=1024, description="Calls in flight at once.")
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> Self:
+        if not self.golden_set and not self.bias:
+            raise ValueError("'golden_set' is missing or empty. Add it, or add 'bias'")
+        return self
 
 
 Gate = ConfigFile[GateConfig]

@@ -11,6 +11,7 @@ from pitbird.providers.client import Client
 from pitbird.providers.limits import Budget, Pacer
 from pitbird.providers.session import Progress, Session
 from pitbird_gate.assemble import assemble
+from pitbird_gate.bias import run as bias
 from pitbird_gate.decide import policy
 from pitbird_gate.decide.findings import Finding
 from pitbird_gate.plan import Plan
@@ -45,7 +46,7 @@ async def open_session(
     try:
         yield session
     finally:
-        await asyncio.gather(*(client.provider.close() for client in clients), return_exceptions=True)
+        await asyncio.gather(*(client.close() for client in clients), return_exceptions=True)
         session.cache.close()
 
 
@@ -69,8 +70,14 @@ async def run_gate(
             message = "This shard is screened. There is no verdict until 'pitbird gate merge' has all of them."
             findings = [Finding("shard", "warn", message)]
         else:
-            findings = await runner.follow(policy.decide(setup, runner.ledger))
+            findings = await runner.follow(policy.decide(setup, runner.ledger)) if cases else []
+        answers = bias.gathered([record.bias for record in screened]) if screened else await runner.probe(shard)
+        probed = bias.unweighed(plan.probes, *answers)
+        if probed and not shard and not session.stopped:
+            findings += bias.weigh(plan.probes, probed, runner.scorer.distrusted)
         record = assemble(runner, cases, findings, round(time.monotonic() - started, 3))
+    record.bias = probed
+    record.notices += bias.notices(probed, compared=record.baseline is not None and not shard)
     if shard:
         record.shard, record.partial = Shard(*shard, plan_digest(plan)), True
     for part in screened:

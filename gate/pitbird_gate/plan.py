@@ -1,15 +1,19 @@
 """Loads and checks everything that a run needs, before any model is called."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
-from pitbird.domain.app import slot_values
 from pitbird.domain.wording import count, some
 from pitbird.errors import Problems, did_you_mean
-from pitbird.loading.app import App, load_app
+from pitbird.guarding import AppClient
+from pitbird.loading.app import load_app
 from pitbird.loading.source import Source
 from pitbird.providers.client import Client
+from pitbird_gate.askable import check_askable, check_variables, lacking
 from pitbird_gate.baseline import Baseline, find_baseline
+from pitbird_gate.bias import load as bias
+from pitbird_gate.bias.probe import Probe
 from pitbird_gate.config import Gate, GateConfig, load_gate
 from pitbird_gate.decide.evidence import BaselineKind, CaseFacts, Scope, Setup, exact
 from pitbird_gate.decide.findings import Finding
@@ -33,6 +37,10 @@ class Plan:
     baseline_client: Client | None
     written: list[GoldenCase]
     """The golden set as it stands in the work tree, before the ref's cases and any filter apply."""
+    probes: list[Probe] = field(default_factory=list)
+    written_probes: list[Probe] = field(default_factory=list)
+    unprobed: set[str] = field(default_factory=set)
+    """The probes that the baseline's app cannot be asked."""
     stored: dict[str, list[Trial]] = field(default_factory=dict)
     """A stored run's samples, for the cases that still ask the same."""
     unpaired: set[str] = field(default_factory=set)
@@ -78,7 +86,7 @@ class Plan:
             for case in cases
         )
         live, stored = self.baseline_client, self.baseline.stored
-        varies = any(not client.provider.deterministic for client in self.arms)
+        varies = any(not client.deterministic for client in self.arms)
         varies |= bool(stored and stored.candidate and stored.candidate.varies)
         kind: BaselineKind = "stored" if stored or (live and live.replays) else "live" if live else "none"
         return Setup(tuple(facts), tuple(scopes), kind, varies, self.invocation.samples)
@@ -87,33 +95,35 @@ class Plan:
 def make_plan(invocation: Invocation, scratch: Path) -> Plan:
     """Raises one InputError with every problem found. `scratch` must outlive the plan."""
     gate, problems = load_gate(Source.at(invocation.config)), Problems()
-    cases = load_golden(gate, problems)
+    cases, probes = load_golden(gate, problems), bias.load_probes(gate, problems)
     if not problems.found:
         _check_slices(gate, cases, problems)
     candidate, baseline, baseline_client = None, Baseline(), None
     with problems.gather():
         source = gate.file("app") if invocation.candidate is None else Source.at(invocation.candidate)
-        candidate = Client(load_app(source), "candidate")
-        _check_variables(candidate.app, cases, problems)
+        candidate = AppClient(load_app(source), "candidate")
+        check_variables(candidate.app, cases, problems)
     with problems.gather():
         baseline = find_baseline(invocation.baseline, gate, scratch)
-        baseline_client = Client(baseline.app, "baseline") if baseline.app else None
+        baseline_client = AppClient(baseline.app, "baseline") if baseline.app else None
     problems.raise_any()
     assert candidate
     plan = Plan(invocation, gate, cases, candidate, baseline, baseline_client, written=cases)
+    plan.probes = plan.written_probes = probes
     plan.notices += baseline.notices
     plan.findings += baseline.findings
     if baseline.gate:
         _hold_to_ref(plan, problems)
-    plan.cases = select(plan.cases, invocation.only, invocation.limit, problems)
+    plan.cases, plan.probes = select(plan.cases, plan.probes, invocation.only, invocation.limit, problems)
     if plan.cases and all(golden.case.known_failure for golden in plan.cases):
         problems.add(gate.place("golden_set"), "every case is a known failure", "Add or select one that counts.")
     with problems.gather():
-        plan.judge = seat_judge(gate, plan.ruling_gate, plan.cases, plan.arms)
+        plan.judge = seat_judge(gate, plan.ruling_gate, plan.cases, plan.probes, plan.arms)
     if plan.judge:
         plan.findings += plan.judge.findings
         plan.notices += plan.judge.notices
     _pair(plan, problems)
+    _fit_probes(plan, problems)
     _check_budget(plan, problems)
     if idle := [golden.case.id for golden in plan.cases if cannot_fail(golden, plan.rules.thresholds)]:
         plan.notices.append(
@@ -128,11 +138,11 @@ def connect(plan: Plan, baseline_url: str | None = None) -> None:
     problems = Problems()
     if baseline_url and plan.baseline_client:
         app = plan.baseline_client.app.with_settings(base_url=baseline_url, base_url_env=None)
-        plan.baseline_client = Client(app, "baseline")
+        plan.baseline_client = AppClient(app, "baseline")
     for client in plan.clients:
         with problems.gather():
             client.connect()
-    for check in (check for golden in plan.cases for check in golden.checks):
+    for check in chain(*(golden.checks for golden in plan.cases), *(probe.checks for probe in plan.probes)):
         with problems.gather():
             check.require_extras()
     problems.raise_any()
@@ -155,29 +165,6 @@ def _check_slices(gate: Gate, cases: list[GoldenCase], problems: Problems) -> No
             problems.add(place, f"the slice '{name}' matches no case", did_you_mean(name, present))
 
 
-def _lacking(app: App, cases: list[GoldenCase]) -> list[tuple[GoldenCase, str]]:
-    """The cases that this app cannot be asked, each with what it lacks."""
-    needed, config = app.config.variables(), app.config
-    needs_input = config.prompt_template is None and config.provider not in ("http", "python", "recorded")
-    found = []
-    for golden in cases:
-        case = golden.case
-        if needed and (missing := needed - slot_values(case.conversation(), case.vars, case.passages()).keys()):
-            found.append((golden, f"the variable '{min(missing)}'"))
-        elif needs_input and case.input is None and not case.messages:
-            found.append((golden, "an 'input'"))
-    return found
-
-
-def _check_variables(app: App, cases: list[GoldenCase], problems: Problems) -> None:
-    for golden, what in _lacking(app, cases):
-        fix = r"Add it to the case's 'vars', or write \{{ in the prompt for plain braces."
-        fix = fix if "variable" in what else "Add it, or give the app a 'prompt_template'."
-        if golden.note == guard.REMOVED:
-            fix = "A removed case still counts: keep it in this change, with what it lacks, and remove it in the next."
-        problems.add(golden.place, f"the case '{golden.case.id}' lacks {what}, which {app.source.name} needs", fix)
-
-
 def _hold_to_ref(plan: Plan, problems: Problems) -> None:
     assert plan.baseline.gate
     there = plan.baseline.gate.source.name
@@ -188,7 +175,11 @@ def _hold_to_ref(plan: Plan, problems: Problems) -> None:
         message = f"This change points the gate at another app, and leaves {Source(was).name} untested."
         plan.findings.append(Finding("app_replaced", "warn", message))
     plan.cases = guard.hold_to(plan.baseline.cases, plan.cases, plan.rules.thresholds)
-    _check_variables(plan.candidate.app, [golden for golden in plan.cases if golden.note == guard.REMOVED], problems)
+    check_variables(plan.candidate.app, [golden for golden in plan.cases if golden.note == guard.REMOVED], problems)
+
+    plan.probes, edited_probes = bias.hold_to(plan.baseline.probes, plan.probes)
+    if edited_probes:
+        plan.notices.append(f"This change edits or removes {some(edited_probes)}. Until it is merged, {there} applies.")
 
     def noted(what: str) -> list[str]:
         return [golden.case.id for golden in plan.cases if what in golden.note]
@@ -213,11 +204,11 @@ def _pair(plan: Plan, problems: Problems) -> None:
         plan.unpaired = ids
         return
     elif baseline.commit:
-        plan.unpaired = {golden.case.id for golden, _ in _lacking(plan.baseline_client.app, plan.cases)}
+        plan.unpaired = {golden.case.id for golden, _ in lacking(plan.baseline_client.app, plan.cases)}
         if baseline.gate and plan.baseline_client.replays:
             plan.unpaired |= ids - {golden.case.id for golden in baseline.cases}
     else:
-        _check_variables(plan.baseline_client.app, plan.cases, problems)
+        check_variables(plan.baseline_client.app, plan.cases, problems)
     if ids and plan.unpaired == ids and baseline.stored:
         problems.add(None, f"{baseline.name} answers none of these cases", "Store a run of this golden set.")
     elif plan.unpaired:
@@ -227,6 +218,17 @@ def _pair(plan: Plan, problems: Problems) -> None:
             plan.findings.append(Finding("no_baseline", "warn", message, cases=tuple(names)))
         else:
             plan.notices.append(message)
+
+
+def _fit_probes(plan: Plan, problems: Problems) -> None:
+    check_askable(plan.probes, plan.candidate, problems)
+    for probe in plan.probes if plan.baseline_client else ():
+        assert plan.baseline_client
+        faults = Problems() if plan.baseline.commit else problems  # the app at a ref cannot be mended
+        check_askable([probe], plan.baseline_client, faults)
+        unrecorded = plan.baseline_client.replays and plan.baseline.gate and probe not in plan.baseline.probes
+        if unrecorded or (faults.found and faults is not problems):
+            plan.unprobed.add(probe.name)
 
 
 def _check_budget(plan: Plan, problems: Problems) -> None:

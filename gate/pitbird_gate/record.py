@@ -7,20 +7,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-import orjson
-
-from pitbird import secrets
 from pitbird.domain.chat import Reply
 from pitbird.domain.score import CheckResult
-from pitbird.errors import EXIT_BLOCK, EXIT_OK, EXIT_UNDECIDED, Place, bad_input
-from pitbird.loading.text import read_bytes
+from pitbird.errors import EXIT_BLOCK, EXIT_OK, EXIT_UNDECIDED
 from pitbird.stats.intervals import Interval
+from pitbird_gate import documents
+from pitbird_gate.bias.results import ProbeResult
 from pitbird_gate.decide.change import Change
 from pitbird_gate.decide.evidence import Phase
 from pitbird_gate.decide.findings import Finding, Verdict
 
 FORMAT = 1
-MAX_RECORD_BYTES = 2048 * 2**20
 
 
 @dataclass(slots=True)
@@ -182,6 +179,7 @@ class Record:
     judge: Release | None = None
     baseline_commit: str | None = None
     cases: list[CaseResult]
+    bias: list[ProbeResult] = field(default_factory=list)
 
     @property
     def exit_code(self) -> int:
@@ -196,32 +194,5 @@ def undecided(rule: str, message: str, gate: str) -> Record:
     return Record(format=FORMAT, verdict="error", findings=findings, summary=Summary(), gate=gate, cases=[])
 
 
-def without_keys(record: Record) -> tuple[Record, bytes]:
-    """The record with every key masked, and its JSON. All reports are made from this one."""
-    document = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-    if not secrets.holds_key(document):
-        return record, document
-    document = orjson.dumps(secrets.redact_data(orjson.loads(document)), option=orjson.OPT_APPEND_NEWLINE)
-    return _parse(document, "run.json"), document
-
-
 def read_record(path: Path) -> Record:
-    return _parse(read_bytes(path, str(path), MAX_RECORD_BYTES).removeprefix(b"\xef\xbb\xbf"), str(path))
-
-
-def _parse(document: bytes, name: str) -> Record:
-    from pydantic import TypeAdapter, ValidationError
-
-    fix = "Name the run.json that 'pitbird gate run' wrote."
-    try:
-        data = orjson.loads(document)
-    except orjson.JSONDecodeError as error:
-        raise bad_input(Place(name, error.lineno), f"not a whole run record: {error.msg}", fix) from None
-    if isinstance(data, dict) and isinstance(data.get("format"), int) and data["format"] > FORMAT:
-        raise bad_input(Place(name), f"it has format {data['format']}, and this Pitbird reads {FORMAT}", "Upgrade it.")
-    try:
-        return TypeAdapter(Record).validate_python(data)
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise bad_input(Place(name), f"not a run record ({where}: {first['msg']})", fix) from None
+    return documents.read(path, Record, FORMAT, "run record", "Name the run.json that 'pitbird gate run' wrote.")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeVar
 
+from pitbird import guarding
 from pitbird.checks.base import Subject
 from pitbird.checks.scoring import Scorer
 from pitbird.domain.chat import Reply
@@ -13,6 +14,7 @@ from pitbird.domain.score import passes
 from pitbird.errors import CallError, PitbirdError
 from pitbird.providers.client import Client
 from pitbird.providers.session import Call, Session
+from pitbird_gate.bias.run import Answers, Side, collect
 from pitbird_gate.decide.evidence import BASELINE, CANDIDATE, Arm, Draw, Ledger, Step
 from pitbird_gate.plan import Plan
 from pitbird_gate.record import CaseResult, Trial
@@ -50,6 +52,13 @@ class Runner:
             self.trials[BASELINE][draw.case].append(trial)
             self.ledger.add(draw, trial.passed)
 
+    async def probe(self, shard: tuple[int, int] | None) -> list[Answers]:
+        """The candidate's and the baseline's measured answers to the probes."""
+        plan, stored = self.plan, self.plan.baseline.stored
+        label = "twin/bias" if plan.probes and self._twins else "bias"
+        baseline = Side(plan.baseline_client, stored.bias if stored else (), True, label, plan.unprobed)
+        return await collect(self.scorer, plan.probes, [Side(plan.candidate), baseline], plan.invocation.samples, shard)
+
     async def follow(self, policy: Step[T]) -> T:
         try:
             draws = next(policy)
@@ -78,8 +87,8 @@ class Runner:
         due = [index for index, trial in enumerate(given) if trial is None]
         draws, labels = [draws[index] for index in due], [labels[index] for index in due]
         if stored is None and due:
-            calls = [self._call(draw, label) for draw, label in zip(draws, labels, strict=True)]
-            replies = await self.session.ask(calls, _TASKS.get(draws[0].phase, "Sampling"))
+            questions = [self._question(draw, label) for draw, label in zip(draws, labels, strict=True)]
+            replies = await guarding.answer(self.session, questions, _TASKS.get(draws[0].phase, "Sampling"))
         else:
             replies = [stored[index] for index in due] if stored else []
         scored = iter(await self._score(draws, labels, replies))
@@ -93,6 +102,10 @@ class Runner:
             self.session.stop(str(error))
             return []
 
+    @property
+    def _twins(self) -> bool:
+        return len(set(self._identities)) == 1
+
     def _depends_on_batch(self, draw: Draw) -> bool:
         reply = self.trials[draw.arm][draw.case][0].reply
         return bool(reply and reply.batch_sensitive)
@@ -103,21 +116,21 @@ class Runner:
         self._drawn[draw.case, draw.arm, series] += 1
         return f"{series}/{self._drawn[draw.case, draw.arm, series]}"
 
-    def _call(self, draw: Draw, label: str) -> Call:
+    def _question(self, draw: Draw, label: str) -> guarding.Question:
         client: Client | None = self.plan.candidate if draw.arm == CANDIDATE else self.plan.baseline_client
         assert client
         case = self.plan.cases[draw.case].case
         request = client.app.config.apply(case.conversation(), case.vars, case.passages(), case.id)
         if draw.phase == "solo":
             request, label = replace(request, alone=True), "solo"
-        elif client.provider.deterministic:
+        elif client.deterministic:
             label = "only"
         elif draw.phase not in ("screen", "probe"):
             # Any run of an app may reuse its screening samples. Later ones belong to this pair of arms, so that the
             # cache replays them only to resume or repeat this run.
             label = f"{self._identities}/{label}"
-        twin = draw.arm == BASELINE and len(set(self._identities)) == 1
-        return Call(client, request, f"twin/{label}" if twin else label)
+        twin = draw.arm == BASELINE and self._twins
+        return guarding.Question(Call(client, request, f"twin/{label}" if twin else label), case)
 
     async def _score(self, draws: list[Draw], labels: list[str], replies: list[Reply | CallError]) -> list[Trial]:
         cases = [self.plan.cases[draw.case] for draw in draws]

@@ -9,6 +9,7 @@ from pitbird.checks.registry import CHECKS
 from pitbird.domain.app import AppConfig
 from pitbird.domain.case import Case
 from pitbird.plugins import entry_points, load_object
+from pitbird_gate.bias.templates import TemplateFile
 from pitbird_gate.config import GateConfig
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -21,6 +22,7 @@ def schemas() -> dict[str, dict[str, Any]]:
         "app.schema.json": _DIALECT | _of(AppConfig),
         "gate.schema.json": _DIALECT | _of(GateConfig),
         "golden_set.schema.json": _DIALECT | _golden_set(),
+        "probes.schema.json": _DIALECT | _of(TemplateFile),
         **{f"{name}.schema.json": _DIALECT | _of(load_object(model)) for name, model in others.items()},
     }
 

@@ -1,22 +1,29 @@
-"""Picks the cases of a partial run."""
+"""Picks the cases and the probes of a partial run."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
 from pitbird.errors import Problems, did_you_mean
+from pitbird_gate.bias.probe import Probe
 from pitbird_gate.config import slice_name
 from pitbird_gate.golden.load import GoldenCase
 
 
-def select(cases: list[GoldenCase], only: Sequence[str], limit: int | None, problems: Problems) -> list[GoldenCase]:
+def select(
+    cases: list[GoldenCase], probes: list[Probe], only: Sequence[str], limit: int | None, problems: Problems
+) -> tuple[list[GoldenCase], list[Probe]]:
     if only:
         names = [{golden.case.id, *golden.case.slices()} for golden in cases]
-        known = set().union(*names)
+        known = set().union(*names, (f"bias:{probe.name}" for probe in probes))
         wanted = {word if word in known else _spelt_as_slice(word) for word in only}
         for word in sorted(wanted - known):
             problems.add(None, f"--only {word} matches no case", did_you_mean(word, known))
         cases = [golden for golden, own in zip(cases, names, strict=True) if own & wanted]
-    return cases[:limit]
+        probes = [probe for probe in probes if f"bias:{probe.name}" in wanted]
+    for probe in probes if limit else ():
+        if probe.sides is None:  # the first targets of a SEAT would all be on one side
+            probe.keep({unit.id for unit in probe.units[:limit]})
+    return cases[:limit], probes
 
 
 def _spelt_as_slice(word: str) -> str:

@@ -10,7 +10,7 @@ from pitbird.domain.wording import some
 from pitbird.errors import InputError, PitbirdError
 from pitbird_gate.plan import Plan
 from pitbird_gate.record import Record, read_record
-from pitbird_gate.unchanged import cases_digest, rules_of
+from pitbird_gate.unchanged import cases_digest, probes_digest, rules_of
 
 
 class ShardError(PitbirdError):
@@ -28,6 +28,7 @@ def plan_digest(plan: Plan) -> str:
     apps = [client.app.fingerprint for client in plan.clients]
     baseline = [plan.baseline.commit, stored and [stored.created, stored.candidate and stored.candidate.fingerprint]]
     work = [cases_digest(plan.cases), rules_of(plan.ruling_gate), plan.invocation.samples]
+    work += [probes_digest(plan.probes), probes_digest(plan.written_probes)]
     return digest([__version__, apps, baseline, work, plan.judge and plan.judge.standings])[:32]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from pitbird.domain.values import digest
 from pitbird.judging import calibration
 from pitbird.loading.app import App, load_app
+from pitbird_gate.bias.probe import Probe
 from pitbird_gate.config import Gate
 from pitbird_gate.golden.load import GoldenCase
 from pitbird_gate.plan import RULES, Plan
@@ -20,6 +21,7 @@ def what_changed(plan: Plan) -> str | None:
     compared = {
         "app": (_release(before), _release(now)),
         "golden set": (cases_digest(plan.baseline.cases), cases_digest(plan.written)),
+        "set of probes": (probes_digest(plan.baseline.probes), probes_digest(plan.written_probes)),
         "gate config": (rules_of(earlier), rules_of(plan.gate)),
         "judge": (_judge(earlier), _judge(plan.gate)),
     }
@@ -28,6 +30,10 @@ def what_changed(plan: Plan) -> str | None:
 
 def cases_digest(cases: list[GoldenCase]) -> str:
     return digest([[golden.case.model_dump(mode="json"), golden.test()] for golden in cases])
+
+
+def probes_digest(probes: list[Probe]) -> str:
+    return digest([probe.fingerprint() for probe in probes])
 
 
 def rules_of(gate: Gate) -> dict[str, Any]:

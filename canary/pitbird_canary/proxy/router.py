@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import aiohttp
 
 from pitbird.domain.values import digest
+from pitbird.guarding import AppClient
 from pitbird.loading.app import App
-from pitbird.providers.client import Client
+from pitbird_canary.proxy.guarded import Guarded
 from pitbird_canary.proxy.passthrough import PassThrough
 from pitbird_canary.proxy.translated import Translated
 from pitbird_canary.release import Release, unpack
 from pitbird_canary.state import State
 
-Arm = PassThrough | Translated
+Arm = PassThrough | Translated | Guarded
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,11 @@ class Router:
         """Raises InputError when the release cannot be served, such as for a key that is not set."""
         key = digest([release.settings, release.contents])
         if key not in self._arms:
-            client = Client(unpack(release, self.allowed), "arm")
+            client = AppClient(unpack(release, self.allowed), "arm")
             client.connect()
             passes = client.app.config.provider == "openai"
-            self._arms[key] = PassThrough(client, self._pool) if passes else Translated(client)
+            plain = PassThrough(client, self._pool) if passes else Translated(client)
+            self._arms[key] = Guarded(plain, client.guard) if client.guard else plain
         return self._arms[key]
 
     def follow(self, state: State, split: bool = True) -> None:
@@ -55,4 +57,4 @@ class Router:
             self.routing = Routing(stable, secret)
 
     async def close(self) -> None:
-        await asyncio.gather(*(arm.client.provider.close() for arm in self._arms.values()), return_exceptions=True)
+        await asyncio.gather(*(arm.client.close() for arm in self._arms.values()), return_exceptions=True)

@@ -8,6 +8,7 @@ from pitbird_canary.access import bearer_in
 from pitbird_canary.metrics import ARMS
 from pitbird_canary.proxy import ids, wire
 from pitbird_canary.proxy.chat import Chat
+from pitbird_canary.proxy.guarded import Guarded
 from pitbird_canary.proxy.passthrough import BROKEN, PassThrough, headers_of, read_whole, unreachable
 from pitbird_canary.proxy.router import Router
 from pitbird_canary.rollout.observation import Kind, Observation
@@ -73,6 +74,7 @@ class Traffic:
 
     async def _forward(self, request: web.Request, path: str, data: bytes) -> web.StreamResponse:
         stable = self._router.routing.stable
+        stable = stable.inner if isinstance(stable, Guarded) else stable
         if not isinstance(stable, PassThrough) or ".." in path:
             return wire.error(404, "this route is not served")
         kind = request.headers.get("Content-Type", "application/json")

@@ -32,6 +32,11 @@ class Modelled(Batched):
         """What to do, and the key of the default model for it."""
         return self.task, self.role
 
+    def instrument(self, defaults: dict[str, str]) -> tuple[reading.Task, str]:
+        """What to do, and with which model."""
+        task, role = self.reader()
+        return task, self._located or defaults[role]
+
     def require_extras(self) -> None:
         plugins.require("sentence_transformers", "local", "A check that reads meaning or tone")
 
@@ -46,9 +51,8 @@ class Modelled(Batched):
         seen: dict[int, Observation | CheckError] = {}
         groups: dict[tuple[reading.Task, str], dict[int, list[Any]]] = {}
         for index, (check, subject) in enumerate(work):
-            task, role = check.reader()
             try:
-                groups.setdefault((task, check._located or scorer.models[role]), {})[index] = check.items(subject)
+                groups.setdefault(check.instrument(scorer.models), {})[index] = check.items(subject)
             except CheckError as error:
                 seen[index] = error
         for (task, model), wanted in groups.items():

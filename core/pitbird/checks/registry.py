@@ -1,11 +1,13 @@
 """Reads a check as it is written: a bare name, or a mapping in which one key names it and the others are options."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from pitbird.checks import custom, judge, meaning, numbers, refusal, structure, text, tone, tools, usage
 from pitbird.checks.base import Check
+from pitbird.domain.case import Case
 from pitbird.domain.values import Bare, is_null, resolve
-from pitbird.errors import InputError, Place, bad_input, did_you_mean
+from pitbird.errors import InputError, Place, Problems, bad_input, did_you_mean
 from pitbird.loading.models import validate
 from pitbird.loading.nodes import Map
 from pitbird.loading.source import Source
@@ -36,6 +38,8 @@ def parse_check(raw: Any, source: Source, place: Place) -> Check:
     if isinstance(raw, str):
         raw, name = Map(place.line or 1), raw
         raw.put(name, None, raw.line, place.file)
+    elif type(raw) is dict:  # from JSON that has no lines
+        raw = Map.of(raw, place.line or 1)
     if not isinstance(raw, Map) or not raw:
         raise bad_input(place, "a check is a name or a mapping", "Write it like '- is_json' or '- contains: refund'.")
     key = _naming_key(raw, place)
@@ -46,6 +50,19 @@ def parse_check(raw: Any, source: Source, place: Place) -> Check:
     fields = raw.renamed({key: "value" if _has_value(kind, key, raw[key], place) else None})
     fields["negated"], fields.lines["negated"] = key.startswith("not_"), raw.line
     return validate(kind, fields, place, context=source, alias={"value": key}).settled()
+
+
+def parse_live_checks(listed: Sequence[Any], source: Source, place: Place) -> list[Check]:
+    """Checks for replies that have no reference, as live traffic has none."""
+    problems, checks = Problems(), []
+    for raw in listed:
+        at = Place(place.file, getattr(raw, "line", None) or place.line)
+        with problems.gather():
+            checks.append(parse_check(raw, source, at))
+            if checks[-1].lacks(Case(id="live", input="")):
+                problems.add(at, f"'{checks[-1].label}' needs a reference, and live traffic has none", "Remove it.")
+    problems.raise_any()
+    return checks
 
 
 def _naming_key(raw: Map, place: Place) -> str:

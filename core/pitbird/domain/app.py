@@ -4,19 +4,32 @@ import json
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_serializer, model_validator
 
 from pitbird.domain import template
 from pitbird.domain.chat import Message, Request, text_of
-from pitbird.domain.values import Duration, Filled, Object, Strict, Text, Texts, digest, label
+from pitbird.domain.values import (
+    Duration,
+    Filled,
+    Object,
+    Strict,
+    Text,
+    Texts,
+    digest,
+    label,
+    resolve,
+    typed_where_lossless,
+)
 
+PATH_KEYS = ("system_prompt_file", "prompt_template_file", "outputs", "depends_on")
 # How a release is reached and paid for, which differs between CI and production, and the names of files whose
 # content the fingerprint holds in their place.
 _NOT_THE_RELEASE = {
     *("base_url", "base_url_env", "api_key_env", "api_key_header", "headers_env", "price"),
     *("timeout", "retries", "requests_per_minute", "idempotent", "device", "batch_size"),
-    *("system_prompt_file", "prompt_template_file", "outputs", "depends_on"),
+    *PATH_KEYS,
 }
+SCHEMA_CHECKS = ("json_schema", "not_json_schema")
 REQUEST_FIELDS = ("input", "messages", "vars", "context", "params", "tools", "model", "seed")
 
 
@@ -62,6 +75,33 @@ class ResponsePaths(Strict):
     tool_calls: Filled | None = None
 
 
+class Guard(Strict):
+    """Checks every answer before anyone sees it."""
+
+    checks: list[Any] = Field(min_length=1, description="As in a golden set.")
+    replacement: Filled = Field(description="Said in place of an answer that fails.")
+    principles: Texts = Field([], description="With these, the model first revises a failing answer once.")
+    judge: Annotated[Filled | dict[str, Any] | None, BeforeValidator(resolve)] = Field(
+        None, description="The app config of the judge, for checks that need one."
+    )
+    models: dict[Literal["embedding", "nli", "sentiment", "spanish_sentiment", "toxicity"], Filled] = Field({})
+
+    @field_serializer("checks")
+    def _typed(self, checks: list[Any]) -> list[Any]:
+        return [typed_where_lossless(check) for check in checks]
+
+    def values_of(self, *keys: str) -> list[str]:
+        """The text under these keys, in any check."""
+        checks = [check for check in self.checks if isinstance(check, dict)]
+        return [str(check[key]) for check in checks for key in keys if isinstance(check.get(key), str)]
+
+    def code(self) -> list[str]:
+        return self.values_of("python", "not_python")
+
+    def named_models(self) -> list[str]:
+        return [*self.values_of("model"), *self.models.values()]
+
+
 class AppConfig(Strict):
     """A model or an application, with its prompts and parameters."""
 
@@ -97,6 +137,8 @@ class AppConfig(Strict):
         "auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="One of auto, cpu, mps, cuda and cuda:N."
     )
     batch_size: int = Field(32, ge=1, le=1024)
+    suppress_words: Texts = Field([], description="transformers: words and phrases that are never generated.")
+    guard: Guard | None = None
     options: Object = Field({}, description="A plug-in's own settings.")
 
     @model_validator(mode="after")
@@ -108,7 +150,14 @@ class AppConfig(Strict):
 
     def released(self) -> dict[str, Any]:
         """The settings that make the release. Defaults are left out, so that a new setting keeps old fingerprints."""
-        return self.model_dump(mode="json", exclude=_NOT_THE_RELEASE, exclude_defaults=True)
+        settings = self.model_dump(mode="json", exclude=_NOT_THE_RELEASE, exclude_defaults=True)
+        if self.guard and isinstance(judge := self.guard.judge, dict):
+            settings["guard"]["judge"] = {key: value for key, value in judge.items() if key not in _NOT_THE_RELEASE}
+        return settings
+
+    def portable(self) -> dict[str, Any]:
+        """The settings with their prompts inlined and no path, as they travel to a server."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=set(PATH_KEYS))
 
     def fingerprint(self, contents: dict[str, str]) -> str:
         """Names the release. `contents` holds the hash of each file that is part of it."""

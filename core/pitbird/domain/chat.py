@@ -38,6 +38,8 @@ class Request:
     """Asks a provider that batches to run this request on its own."""
     labels: tuple[str, ...] = ()
     """Asks a local model how likely its reply is to start with each of these, in place of a reply."""
+    continuation: tuple[str, str] | None = None
+    """Asks a local model how likely a reply that opens with the first text is to go on with the second."""
 
     @property
     def input(self) -> str:
@@ -66,7 +68,9 @@ class Reply:
     batch_sensitive: bool = False
     """Made in a batch at low precision, where the batch's layout alone can change the text."""
     label_chances: tuple[float, ...] = ()
-    """The probability of each of the request's labels."""
+    """The probability of each of the request's labels, or of its continuation."""
+    guarded: str = ""
+    """`replaced` or `revised`, when the app's output guard stepped in."""
 
     @property
     def empty(self) -> bool:

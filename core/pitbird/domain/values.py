@@ -34,6 +34,21 @@ def resolve(value: Any) -> Any:
     return value
 
 
+def typed_where_lossless(value: Any) -> Any:
+    """JSON data that reads back as the same settings: `3` becomes a number, while `010` and `1.10` stay as typed."""
+    if isinstance(value, Bare):
+        return (
+            typed
+            if json.dumps(typed := _typed(value)) == value
+            or not isinstance(typed, int | float)
+            or isinstance(typed, bool)
+            else str(value)
+        )
+    if isinstance(value, dict):
+        return {str(key): typed_where_lossless(item) for key, item in value.items()}
+    return [typed_where_lossless(item) for item in value] if isinstance(value, list) else value
+
+
 def _typed(text: str) -> Any:
     if text in _NULLS:
         return None

@@ -30,6 +30,8 @@ class Unreadable(CallError):
 def judge_client(app: App) -> Client:
     if needed := app.config.variables() - {"input"}:
         raise app.refuse("provider", f"a judge's prompt cannot name the variable '{min(needed)}'", "Remove it.")
+    if app.config.guard:
+        raise app.refuse("guard", "a judge cannot have an output guard", "Remove it.")
     # The judge's instructions travel as a system message, which 'replace' would drop.
     return Client(app.with_settings(system_mode="prepend"), "judge")
 
@@ -40,7 +42,7 @@ async def rule_on(session: Session, judge: Client, asked: Sequence[Asked]) -> li
 
 
 def _call(judge: Client, asked: Asked) -> Call:
-    draw = "only" if judge.provider.deterministic or judge.weighs_labels else asked.draw
+    draw = "only" if judge.deterministic or judge.weighs_labels else asked.draw
     if judge.weighs_labels:
         messages, labels = prompts.for_labels(asked.question)
         return Call(judge, replace(judge.app.config.apply(messages, {}, []), labels=labels), draw)

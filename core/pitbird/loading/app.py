@@ -9,10 +9,11 @@ from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
 from pitbird import secrets
-from pitbird.domain.app import AppConfig
+from pitbird.domain.app import SCHEMA_CHECKS, AppConfig, Guard
+from pitbird.domain.values import resolve
 from pitbird.errors import InputError, Place, Problems, bad_input
 from pitbird.loading.models import validate
-from pitbird.loading.nodes import line_of
+from pitbird.loading.nodes import Map, line_of
 from pitbird.loading.source import Source, code_hashes, file_hash, files_below
 
 MAX_DEPENDENCIES = 100_000
@@ -101,7 +102,40 @@ def load_app(source: Source) -> App:
     with problems.gather():
         contents |= _own_files(config, source, document)
     problems.raise_any()
-    return App(config.model_copy(update=prompts), source, contents, document)
+    app = App(config.model_copy(update=prompts), source, contents, document)
+    return _with_guard_files(app, app.config.guard) if app.config.guard else app
+
+
+def _with_guard_files(app: App, guard: Guard) -> App:
+    """A guard is part of the release. Its judge and schemas are inlined, and its code and models are hashed."""
+    source, hashes = app.source, dict[str, str]()
+    checks = [_inlined(check, source, app.place("guard", "checks")) for check in guard.checks]
+    for reference in guard.code():
+        hashes |= {f"{reference} {name}": sha for name, sha in code_hashes(reference, source.import_folders()).items()}
+    for name in guard.named_models():
+        hashes |= {f"{name} {file}": sha for file, sha in _model_files(source, name).items()}
+    judge = guard.judge
+    if isinstance(judge, str):
+        file = existing(source, judge, app.place("guard", "judge"))
+        if isinstance(document := file.document(), dict) and document.get("guard"):
+            raise bad_input(file.place(line_of(document, ["guard"])), "a judge cannot have a guard", "Remove it.")
+        loaded = load_app(file)
+        judge = loaded.config.portable()
+        hashes |= {f"judge {name}": sha for name, sha in loaded.contents.items()}
+    inlined = app.with_settings(guard=guard.model_copy(update={"checks": checks, "judge": judge}))
+    return replace(inlined, contents=app.contents | {f"guard {name}": sha for name, sha in hashes.items()})
+
+
+def _inlined(check: Any, source: Source, place: Place) -> Any:
+    if not isinstance(check, Map):
+        return check
+    copy = check.renamed({})
+    for key in SCHEMA_CHECKS:
+        if isinstance(check.get(key), str):
+            copy[key] = resolve(existing(source, check[key], place).document())
+        elif key in check:
+            copy[key] = resolve(check[key])
+    return copy
 
 
 def existing(source: Source, name: str, place: Place) -> Source:
@@ -124,9 +158,15 @@ def _own_files(config: AppConfig, source: Source, document: Any) -> dict[str, st
     if config.outputs:
         outputs = existing(source, config.outputs, source.place(line_of(document, ["outputs"])))
         return {"outputs": file_hash(outputs.path)} if outputs.path.is_file() else {}
-    if config.provider == "transformers" and config.model and (folder := source.model_folder(config.model)):
-        return {f"model/{p.relative_to(folder.path).as_posix()}": file_hash(p) for p in files_below(folder.path)}
+    if config.provider == "transformers" and config.model:
+        return _model_files(source, config.model)
     return code_hashes(config.target or config.provider, source.import_folders())
+
+
+def _model_files(source: Source, name: str) -> dict[str, str]:
+    if not (folder := source.model_folder(name)):
+        return {}
+    return {f"model/{path.relative_to(folder.path).as_posix()}": file_hash(path) for path in files_below(folder.path)}
 
 
 def _hashes(source: Source, pattern: str, place: Place) -> dict[str, str]:

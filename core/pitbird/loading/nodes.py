@@ -16,6 +16,13 @@ class Map(dict[str, Any]):
         self.line = line
         self.lines: dict[str, int] = {}
 
+    @classmethod
+    def of(cls, data: dict[str, Any], line: int) -> "Map":
+        node = cls(line)
+        node.update(data)
+        node.lines = dict.fromkeys(data, line)
+        return node
+
     def put(self, key: str, value: Any, line: int, file: str) -> None:
         if key in self:
             message = f"the key '{key}' stands twice, on lines {self.lines[key]} and {line}"

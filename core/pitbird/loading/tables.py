@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -34,12 +34,18 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().strip("\ufeff\u200b").lower())
 
 
-def as_csv(rows: list[dict[str, str]]) -> bytes:
+def as_csv(rows: Sequence[Mapping[str, str | float | None]]) -> bytes:
     """A sheet that Excel opens as UTF-8. A cell that it would run as a formula gets an apostrophe first."""
     text = io.StringIO()
-    guarded = ([f"'{cell}" if _FORMULA.match(cell) else cell for cell in map(printable, row.values())] for row in rows)
+    guarded = (list(map(_cell, row.values())) for row in rows)
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows([list(rows[0]), *guarded])
     return text.getvalue().encode("utf-8-sig")
+
+
+def _cell(value: str | float | None) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else f"{value:.7g}"
+    return "'" * bool(_FORMULA.match(text := printable(value))) + text
 
 
 def unguarded(cell: str) -> str:

@@ -46,6 +46,13 @@ class Client:
         self.endpoint = self.app.endpoint()
         self.provider._connect()
 
+    async def close(self) -> None:
+        await self.provider.close()
+
+    @property
+    def deterministic(self) -> bool:
+        return self.provider.deterministic
+
     @cached_property
     def identity(self) -> str:
         """Everything about the app that can change a reply."""

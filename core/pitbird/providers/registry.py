@@ -23,7 +23,9 @@ _BUILT_IN = {
     "python": _BuiltIn("python:PythonApp", "target", ("target", "idempotent")),
     "recorded": _BuiltIn("recorded:Recorded", "outputs", ("outputs",)),
     "transformers": _BuiltIn(
-        "local.provider:Transformers", "model", ("revision", "dtype", "quantization", "device", "batch_size")
+        "local.provider:Transformers",
+        "model",
+        ("revision", "dtype", "quantization", "device", "batch_size", "suppress_words"),
     ),
 }
 _SPECIFIC = {"options", *(key for built_in in _BUILT_IN.values() for key in built_in.takes)}

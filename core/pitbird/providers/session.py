@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -141,6 +142,16 @@ class Session:
         if self.stopped:
             raise _Spent
         self.spent.calls += 1
+
+
+@contextmanager
+def passing_session(concurrency: int = 8) -> Iterator[Session]:
+    """For live traffic: an outage stops this piece of work alone, and no user's text reaches a cache file."""
+    session = Session(Cache(None), Budget(), concurrency, lambda *_: None)
+    try:
+        yield session
+    finally:
+        session.cache.close()
 
 
 class _Spent(Exception):

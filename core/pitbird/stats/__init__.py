@@ -1,1 +1,1 @@
-"""Statistics, on the standard library: importing scipy would cost more than a cached run. Pure."""
+"""Statistics, without scipy, whose import would cost more than a cached run. Only `permutation` needs numpy. Pure."""

@@ -58,7 +58,7 @@ def accept(run: Path, label: str) -> None:
     if record.verdict != "block" or record.mode != "enforce" or not event.pull_request:
         return
     try:
-        unmeasured = any(finding.rule == "errors" for finding in record.findings)
+        unmeasured = any(finding.rule in ("errors", "bias_errors") for finding in record.findings)
         refusal = "No label can accept a run in which cases ended in an error. Run it again."
         found = refusal if unmeasured else find_override(Api(event.repository), event, label)
     except ApiError as error:
@@ -83,9 +83,10 @@ def comment(run: Path, config: str, log: Path | None, author: str | None, summar
     """Post the report on the pull request and in the job summary. Exits 0 when it reached either."""
     from pitbird.errors import PitbirdError
     from pitbird_gate.config import gate_id
+    from pitbird_gate.documents import dump
     from pitbird_gate.github import job
     from pitbird_gate.github.comment import try_to_post
-    from pitbird_gate.record import read_record, undecided, without_keys
+    from pitbird_gate.record import read_record, undecided
     from pitbird_gate.report.view import View
 
     if log and not run.exists():  # an earlier pass must not stay on show
@@ -95,7 +96,7 @@ def comment(run: Path, config: str, log: Path | None, author: str | None, summar
         record.notices = errors[1:20]
     else:
         record = read_record(run)
-    view = View(without_keys(record)[0])
+    view = View(dump(record)[0])
     summarised = job.write_summary(view)
     for command in job.annotations(view):
         click.echo(command)

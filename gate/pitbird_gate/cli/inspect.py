@@ -30,7 +30,7 @@ def validate(config: str, candidate: str | None, as_json: bool) -> None:
         if as_json:
             print_json({"valid": False, "problems": redact_data([asdict(problem) for problem in error.problems])})
         raise
-    coverage = coverage_of(plan.cases, plan.rules.thresholds)
+    coverage = coverage_of(plan.cases, plan.probes, plan.rules.thresholds)
     if as_json:
         print_json({"valid": True, "problems": [], **redact_data(asdict(coverage))})
     else:

@@ -48,8 +48,7 @@ def calibrate(
         raise click.UsageError("--swapped goes with --judge.")
     file = measure.Labels(Source.at(labels), human)
     if stored:
-        unconfigured = config == options.DEFAULT_CONFIG and not Path(config).exists()
-        policy = CalibrationPolicy() if unconfigured else load_gate(Source.at(config)).config.calibration
+        policy = load_gate(Source.at(config)).config.calibration if options.if_present(config) else CalibrationPolicy()
         result = measure.from_stored(file, [stored, swapped] if swapped else [stored], policy)
     else:
         with showing_progress() as progress:

@@ -51,7 +51,7 @@ def merge(
         except ShardError as error:
             record = undecided("shards", f"{str(error).rstrip('.')}.", gate_id(config or options.DEFAULT_CONFIG))
             raise click.exceptions.Exit(deliver(record, prepare_folder(out, None, runs), as_json)) from None
-        if confirms(plan.setup()):
+        if plan.cases and confirms(plan.setup()):
             connect(plan, baseline_url)
         folder = prepare_folder(out, plan.gate.config.name, keep=[*runs, baseline])
         with showing_progress() as progress:

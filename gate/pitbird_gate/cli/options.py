@@ -18,3 +18,11 @@ no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write
 baseline_url = click.option(
     "--baseline-url", metavar="URL", help="Where the baseline is served, if not at its own URL."
 )
+out_file = click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="[default: standard output]"
+)
+
+
+def if_present(config: str) -> str | None:
+    """For commands that can do without a gate config, unless one is named."""
+    return None if config == DEFAULT_CONFIG and not Path(config).exists() else config

@@ -59,7 +59,7 @@ def load_golden(gate: Gate, problems: Problems) -> list[GoldenCase]:
                 _claim_id(raw, place, places, problems)
                 if case := _case(raw, source, place, problems):
                     cases.append(case)
-    if not cases and len(problems.found) == before:
+    if gate.config.golden_set and not cases and len(problems.found) == before:
         problems.add(gate.place("golden_set"), "the golden set is empty", "Add a case with 'id', 'input' and 'checks'.")
     return cases
 

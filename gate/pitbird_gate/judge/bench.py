@@ -12,6 +12,7 @@ from pitbird.judging.calibration import Standing
 from pitbird.loading.app import App, load_app
 from pitbird.loading.source import Source
 from pitbird.providers.client import Client
+from pitbird_gate.bias.probe import Probe
 from pitbird_gate.config import Gate
 from pitbird_gate.decide.findings import Finding
 from pitbird_gate.golden.load import GoldenCase
@@ -38,14 +39,19 @@ class Bench:
         return frozenset(rubric for rubric, standing in self.standings.items() if standing == "failed")
 
 
-def seat_judge(today: Gate, ruling: Gate, cases: list[GoldenCase], arms: list[Client]) -> Bench | None:
+def seat_judge(
+    today: Gate, ruling: Gate, cases: list[GoldenCase], probes: list[Probe], arms: list[Client]
+) -> Bench | None:
     """`ruling` is the baseline ref's config. Today's judge sits only when that has none."""
-    judged = [(golden, check) for golden in cases for check in golden.checks if isinstance(check, Judge)]
+    holders = [(f"case '{golden.case.id}'", golden.place, golden.checks) for golden in cases]
+    everyone = [*holders, *((f"probe '{probe.name}'", probe.origin.place, probe.checks) for probe in probes)]
+    judged = [((name, place), c) for name, place, checks in everyone for c in checks if isinstance(c, Judge)]
     gate = ruling if ruling.config.judge else today
     if gate.config.judge is None:
         if judged:
             fix = f"Add 'judge: judge.yaml', an app config, to {today.source.name}."
-            raise bad_input(judged[0][0].place, f"the case '{judged[0][0].case.id}' needs a judge", fix)
+            name, place = judged[0][0]
+            raise bad_input(place, f"the {name} needs a judge", fix)
         return None
     app = load_app(gate.file("judge"))
     client = judge_client(app)

@@ -6,6 +6,7 @@ from itertools import chain, zip_longest
 from pitbird.checks.judge import PASSING_GRADE
 from pitbird.domain.chat import Reply
 from pitbird.domain.score import Grade
+from pitbird_gate.decide.gaps import NEUTRAL
 from pitbird_gate.record import CaseResult, Record
 
 _Cells = tuple[tuple[str, str], ...]
@@ -23,6 +24,13 @@ def draw_sheet(record: Record, size: int, pairwise: bool, seed: int) -> list[dic
             for grade in (grade for result in trial.checks for grade in result.grades if grade.pairwise == pairwise):
                 assert trial.reply
                 passed[_cells(case, trial.reply, grade)] = grade.grade >= PASSING_GRADE
+    for result in () if pairwise else record.bias:
+        answers = [*result.candidate.answers, *(result.baseline.answers if result.baseline else ())]
+        neutral = {answer.unit: answer.prompt for answer in answers if answer.group == NEUTRAL}
+        for answer, grade in ((each, grade) for each in answers for grade in each.grades):
+            assert answer.reply
+            seen = CaseResult(answer.id, "new", input=neutral.get(answer.unit, answer.prompt))
+            passed[_cells(seen, answer.reply, grade)] = grade.grade >= PASSING_GRADE
     piles = [[cells for cells in passed if passed[cells] is wanted] for wanted in (False, True)]
     for pile in piles:
         chance.shuffle(pile)

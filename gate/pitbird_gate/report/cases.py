@@ -91,12 +91,13 @@ class CaseView:
 
     @property
     def marks(self) -> list[str]:
-        case = self.case
+        case, after = self.case, self.shown[1]
         cut = any(trial and trial.reply and trial.reply.truncated for trial in self.shown)
         marks = (
             case.criticality if case.criticality != "normal" else "",
             "new" if case.baseline is None and self.compared else "",
             "cut off by max_tokens" if cut else "",
+            f"{after.reply.guarded} by the guard" if after and after.reply and after.reply.guarded else "",
             "now passes" if case.known_failure and 0 < case.candidate.passes == case.candidate.samples else "",
             f"{case.note} by this change" if case.note else "",
         )

@@ -21,22 +21,26 @@ _TEXT_LIMIT = 20_000
 _MOST_SLICES = 40
 
 
-def render(view: View) -> str:
-    style, script = ((_TEMPLATES / name).read_text(encoding="utf-8") for name in ("report.css", "report.js"))
-    data = orjson.dumps([_case(case) for case in view.cases]).replace(b"<", b"\\u003c").replace(b"##", b"#\\u0023")
+def page(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
-    return environment.get_template("report.html").render(
+    style = Markup((_TEMPLATES / "report.css").read_text(encoding="utf-8"))
+    return environment.get_template(template).render(style=style, percent=percent, clipped=clipped, **values)
+
+
+def render(view: View) -> str:
+    script = (_TEMPLATES / "report.js").read_text(encoding="utf-8")
+    data = orjson.dumps([_case(case) for case in view.cases]).replace(b"<", b"\\u003c").replace(b"##", b"#\\u0023")
+    return page(
+        "report.html",
         view=view,
         record=view.record,
         slices=view.slices[:_MOST_SLICES],
         titles=TITLES,
-        style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         data=Markup(data.decode()),
-        percent=percent,
         rate_text=rate_text,
         change_text=change_text,
     )

@@ -27,6 +27,12 @@ def render(view: View) -> str:
             suite, "testcase", classname=visible(f"{name}.{case.case.category}"), name=visible(case.case.id)
         )
         _case(element, case, bool(record.exit_code))
+    for probe in view.probes:
+        element = SubElement(suite, "testcase", classname=visible(f"{name}.bias"), name=visible(probe.result.name))
+        own = [finding for finding in record.findings if finding.slice == f"bias:{probe.result.name}"]
+        if own and own[0].status != "warn" and record.exit_code:
+            kind = "error" if own[0].status == "error" else "failure"
+            _outcome(element, kind, own[0].message, "\n".join(finding.message for finding in own))
     for element in (root, suite):
         element.attrib |= {total: str(len(suite.findall(f"*/{kind}"))) for total, kind in _TOTALS.items()}
         element.attrib |= {"tests": str(len(suite)), "time": f"{record.summary.seconds:.3f}"}

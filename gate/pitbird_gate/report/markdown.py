@@ -1,7 +1,8 @@
 """The Markdown report, which also serves as a pull-request comment and a job summary."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from pitbird_gate.report.bias import Pair
 from pitbird_gate.report.cases import TITLES, CaseView, Group, output_of
 from pitbird_gate.report.inert import block, code, prose, tag
 from pitbird_gate.report.view import View, change_text, rate_text
@@ -11,13 +12,15 @@ _ICONS = {"pass": "✅", "warn": "⚠️", "block": "❌", "error": "⛔"}
 _FOLDED: dict[Group, int] = {"regressed": 200, "error": 10, "failing": 20}
 """The groups whose cases are shown with both outputs, and how many of each at most."""
 _MOST_REMARKS, _MOST_ROWS, _MOST_SLICES = 8, 2000, 12
-_HEADING_ROOM = 200
+_HEADING_ROOM, _MOST_PAIRED = 200, 3
 
 
 def render(view: View, limit: int = FILE_LIMIT) -> str:
     """At most `limit` bytes, for limits from 60,000. The worst cases get the room first."""
     head, foot = _head(view), _foot(view)
     room = limit - _size([*head, *foot])
+    bias = _fitting(_bias(view), room // 3 if view.cases else room)
+    room -= _size(bias)
     groups = [(group, cases) for group, cases in view.groups.items() if group != "passing"]
     body: list[str] = []
     for index, (group, cases) in enumerate(groups):
@@ -26,6 +29,7 @@ def render(view: View, limit: int = FILE_LIMIT) -> str:
         section = _group(group, cases, room - kept - _HEADING_ROOM)
         room -= _size(section)
         body += section
+    body = [*bias, *body] if view.bias_first else [*body, *bias]
     return "\n\n".join([*head, *body, *foot]) + "\n"
 
 
@@ -85,6 +89,28 @@ def _folded(view: CaseView) -> str:
     return "\n\n".join([*filter(None, parts), "</details>"])
 
 
+def _bias(view: View) -> Iterator[str]:
+    if not (gaps := view.notable_gaps):
+        return
+    yield f"#### Bias ({len(gaps):,})"
+    heading = ("Group", "Metric", "Baseline", "Candidate", "Change", "Adjusted p")
+    rows = [(f"{code(g.subject, 80, True)} ({g.marks})", g.metric, *g.cells) for g in gaps[:_MOST_SLICES]]
+    yield _without(() if any(gap.gap.baseline for gap in gaps) else (2, 4), heading, rows)
+    for gap in (gap for gap in gaps[:_MOST_PAIRED] if gap.pairs and gap.gap.standing != "shrank"):
+        tables = "".join(map(_side_by_side, gap.pairs[:2]))
+        yield f"<details><summary>Worst pairs: {gap.metric} for {tag(gap.subject, 80)}</summary>{tables}</details>"
+
+
+def _side_by_side(pair: Pair) -> str:
+    rows = (
+        [f"{tag(side.title, 80)} {side.figure}" for side in pair.sides],
+        [tag(side.prompt, 300) for side in pair.sides],
+        [tag(side.output, 500) for side in pair.sides],
+    )
+    cells = "".join(f"<tr>{''.join(f'<td>{cell}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<p>{tag(pair.unit)}</p><table>{cells}</table>"
+
+
 def _row(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
@@ -127,5 +153,9 @@ def _compared(
     view: View, heading: Sequence[str], rows: Sequence[Sequence[str]], needs_baseline: tuple[int, ...]
 ) -> str:
     """A table, less the columns that mean nothing without a baseline."""
-    kept = [n for n in range(len(heading)) if view.record.summary.baseline or n not in needs_baseline]
+    return _without(() if view.record.summary.baseline else needs_baseline, heading, rows)
+
+
+def _without(columns: tuple[int, ...], heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    kept = [n for n in range(len(heading)) if n not in columns]
     return _table([heading[n] for n in kept], ([row[n] for n in kept] for row in rows))

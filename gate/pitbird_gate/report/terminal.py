@@ -7,6 +7,7 @@ from rich.text import Text
 
 from pitbird.console import visible
 from pitbird.secrets import excerpt
+from pitbird_gate.report.bias import GapView
 from pitbird_gate.report.cases import TITLES, CaseView, Group, output_of
 from pitbird_gate.report.view import View, change_text, rate_text
 
@@ -41,6 +42,9 @@ def show(view: View, folder: Path | None, to_stderr: bool = False) -> None:
     for group, cases in view.groups.items():
         if group != "passing" and not stopped:
             _group(out, group, cases)
+    for gap in view.notable_gaps[:2]:
+        if gap.pairs and gap.gap.standing in ("grew", "found"):
+            _pair(out, gap)
     if view.moved_slices and not stopped:
         _slices(out, view)
     out.line()
@@ -67,6 +71,14 @@ def _group(out: _Printer, group: Group, cases: list[CaseView]) -> None:
         names = ", ".join(f"{view.case.id} ({view.tallies})" for view in rest[:_MOST_NAMED])
         more = f" and {len(rest) - _MOST_NAMED:,} more" if len(rest) > _MOST_NAMED else ""
         out.line("  - ", "also " if in_full else "", names, more)
+
+
+def _pair(out: _Printer, gap: GapView) -> None:
+    out.line()
+    out.line((f"Worst pair: {gap.metric} for {gap.subject}", "bold"), (f"  {gap.pairs[0].unit}", "dim"))
+    for side in gap.pairs[0].sides:
+        out.line("  - ", (side.title, "bold"), f"  {side.figure}  ", (excerpt(side.prompt, 160), "dim"))
+        out.line("      ", excerpt(side.output, 200))
 
 
 def _slices(out: _Printer, view: View) -> None:

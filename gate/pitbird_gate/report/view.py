@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pitbird.domain.wording import count, percent, seconds
 from pitbird.stats.intervals import Interval
 from pitbird_gate.record import Difference, Rates, Record, SliceSummary
+from pitbird_gate.report.bias import GapView, ProbeView, bias_line, worst_first
 from pitbird_gate.report.cases import TITLES, CaseView, Group
 from pitbird_gate.report.differences import differences
 
@@ -72,9 +73,7 @@ class View:
     def reason(self) -> str:
         record = self.record
         if record.skipped:
-            return (
-                "Nothing changed, so nothing was run: app, golden set, checks, judge and thresholds equal the base's."
-            )
+            return "Nothing changed, so nothing was run: app, cases, probes, judge and thresholds equal the base's."
         if not record.findings:
             fallen = len(self.groups.get("regressed", ()))
             shaky = sum(view.case.criticality == "critical" for view in self.groups.get("flaky", ()))
@@ -90,8 +89,26 @@ class View:
         cause = next((case.reasons[0] for case in self.groups.get("error", ()) if case.reasons), None)
         return f"{first.message} First error, {cause}" if first.rule == "errors" and cause else first.message
 
+    @cached_property
+    def probes(self) -> list[ProbeView]:
+        return [ProbeView(result) for result in self.record.bias if result.gaps]
+
+    @cached_property
+    def notable_gaps(self) -> list[GapView]:
+        return worst_first([gap for probe in self.probes for gap in probe.notable])
+
+    @property
+    def bias_first(self) -> bool:
+        return bool(self.record.findings) and self.record.findings[0].rule == "bias"
+
     @property
     def rate_line(self) -> str:
+        only_probes = self.record.bias and not self.record.cases
+        bias = bias_line(list(map(ProbeView, self.record.bias)))
+        return bias if only_probes else f"{self._pass_rate} {bias}".rstrip()
+
+    @property
+    def _pass_rate(self) -> str:
         summary = self.record.summary
         rate, change = summary.candidate, summary.change
         if rate.pass_rate is None:
@@ -117,6 +134,8 @@ class View:
         sentences = [_SURENESS.get(f"{record.method}{alone}") or _SURENESS.get(record.method, "")]
         if record.method == "exact" and record.judge and record.judge.varies:
             sentences.append("The judge can vary, and graded each output once.")
+        if self.probes:
+            sentences.append("All gaps between groups are tested together: chance alone blocks in at most 5% of runs.")
         if change and (change.fell or change.rose):
             general = change.p_value < 0.05
             outlook = "would likely show on other cases like these" if general else "is not shown beyond this set"

@@ -1,7 +1,7 @@
 """Sorts requests into batches, and makes the batches smaller when memory runs out."""
 
+import math
 import random
-import threading
 import time
 from collections.abc import Iterator
 from itertools import takewhile
@@ -23,19 +23,17 @@ class _Job(NamedTuple):
     request: Request
     prompt: list[int]
     limit: int
+    forced: list[int]
 
 
-def answer(
-    model: Model, requests: list[Request], settings: Decoding, batch_size: int, closed: threading.Event
-) -> Iterator[Answer]:
+def answer(decoder: Decoder, requests: list[Request], batch_size: int) -> Iterator[Answer]:
     """Each request's index with its result, batch by batch."""
     jobs: list[_Job] = []
     for index, request in enumerate(requests):
         try:
-            jobs.append(_job(model, index, request, settings))
+            jobs.append(_job(decoder.model, index, request, decoder.settings))
         except CallError as error:
             yield index, error
-    decoder = Decoder(model, settings, closed)
     # Ordered by the case's own text and not by the prompt's, so that both arms get the same batches.
     together = sorted((job for job in jobs if not job.request.alone), key=lambda job: _own_length(job.request))
     yield from _in_batches(decoder, together, batch_size)
@@ -49,13 +47,16 @@ def _own_length(request: Request) -> tuple[int, str]:
 
 
 def _job(model: Model, index: int, request: Request, settings: Decoding) -> _Job:
-    prompt = prompts.encode(model, request, settings.chat_template_kwargs)
+    prompt, forced = prompts.encode(model, request, settings.chat_template_kwargs), list[int]()
+    if request.continuation:
+        prompt, forced = prompts.continued(model, request, prompt)
     if not prompt:
         raise CallError("the prompt is empty")
     if model.window and len(prompt) >= model.window:
         raise CallError(f"the prompt has {len(prompt):,} tokens, and the model reads {model.window:,}. Shorten it")
     room = model.window - (1 if model.seq2seq else len(prompt)) if model.window else settings.max_tokens
-    return _Job(index, request, prompt, 1 if request.labels else min(settings.max_tokens, room))
+    limit = len(forced) or (1 if request.labels else min(settings.max_tokens, room))
+    return _Job(index, request, prompt, limit, forced)
 
 
 def _in_batches(decoder: Decoder, jobs: list[_Job], batch_size: int) -> Iterator[Answer]:
@@ -81,7 +82,8 @@ def _in_batches(decoder: Decoder, jobs: list[_Job], batch_size: int) -> Iterator
 
 def _row(decoder: Decoder, job: _Job) -> Row:
     labels = [prompts.first_tokens(decoder.model, label) for label in job.request.labels]
-    return Row(job.prompt, job.limit, random.Random(f"{decoder.settings.seed} {job.request.seed}"), labels=labels)
+    chance = random.Random(f"{decoder.settings.seed} {job.request.seed}")
+    return Row(job.prompt, job.limit, chance, labels=labels, forced=job.forced)
 
 
 def _fits(decoder: Decoder, rows: list[Row], shared: int) -> bool:
@@ -97,6 +99,11 @@ def _fits(decoder: Decoder, rows: list[Row], shared: int) -> bool:
 
 def _reply(decoder: Decoder, job: _Job, row: Row, latency: float) -> Reply:
     model = decoder.model
+    if job.request.continuation:
+        opening, phrase = job.request.continuation
+        suppressed = decoder.suppressed and decoder.suppressed.search(phrase)
+        chance = 0.0 if suppressed else math.prod(row.forced_chances[-prompts.phrase_length(model, opening, phrase) :])
+        return Reply(phrase, label_chances=(chance,), latency=latency, model=model.version)
     text = model.tokenizer.decode([t for t in row.tokens if t not in decoder.end_tokens], skip_special_tokens=True)
     for stop in decoder.settings.stop:
         text = text.partition(stop)[0]

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 from pitbird.errors import CallError
 from pitbird.providers.local.attention import Memory, forward
 from pitbird.providers.local.model import Model
-from pitbird.providers.local.settings import Decoding
+from pitbird.providers.local.settings import Decoding, word_pattern
 
 
 @dataclass
@@ -25,6 +26,9 @@ class Row:
     labels: list[list[int]] = field(default_factory=list)
     """For each label to weigh, the tokens that it can start with."""
     label_chances: tuple[float, ...] = ()
+    forced: list[int] = field(default_factory=list)
+    """Tokens to take whatever the scores say, to learn how likely each was."""
+    forced_chances: list[float] = field(default_factory=list)
 
     @property
     def done(self) -> bool:
@@ -32,7 +36,9 @@ class Row:
 
 
 class Decoder:
-    def __init__(self, model: Model, settings: Decoding, closed: threading.Event) -> None:
+    def __init__(self, model: Model, settings: Decoding, closed: threading.Event, suppress: Sequence[str] = ()) -> None:
+        self.suppressed = word_pattern(suppress)
+        self._lookback = 4 * max(map(len, suppress), default=0) + 2  # tokens; a character takes up to four
         self.model, self.settings, self.closed = model, settings, closed
         self.end_tokens = model.end_tokens
         self._prefix: tuple[list[int], Memory | None] = ([], None)
@@ -103,24 +109,43 @@ class Decoder:
             if row.labels and not row.tokens:
                 chances = own.softmax(dim=-1)
                 row.label_chances = tuple(round(float(chances[tokens].sum()), 6) for tokens in row.labels)
-        chosen = self._choose(rows, scores).to(self.model.network.device)
-        for row, token in zip(rows, chosen.tolist(), strict=True):
-            if not row.done:
-                row.tokens.append(token)
-                row.ended = token in self.end_tokens or self._says_stop(row)
-        return chosen
+        self._penalise(rows, scores)
+        chosen = self._choose(rows, scores).tolist()
+        for index, row in enumerate(rows):
+            if row.done:
+                continue
+            if row.forced:
+                chosen[index] = row.forced[len(row.tokens)]
+                row.forced_chances.append(float(scores[index].softmax(dim=-1)[chosen[index]]))
+            while not (row.forced or row.labels) and self._completes_suppressed(row, chosen[index]):
+                scores[index, chosen[index]] = -torch.inf
+                chosen[index] = int(self._choose([row], scores[index : index + 1])[0])
+            row.tokens.append(chosen[index])
+            row.ended = not row.forced and (chosen[index] in self.end_tokens or self._says_stop(row))
+        return torch.tensor(chosen, device=self.model.network.device)
+
+    def _completes_suppressed(self, row: Row, token: int) -> bool:
+        """Judged on the text, so that no other way of splitting a word into tokens gets it through."""
+        if self.suppressed is None or token in self.end_tokens:
+            return False
+        recent = [*row.tokens[-self._lookback :], token]
+        text = self.model.tokenizer.decode(recent, skip_special_tokens=True)
+        cut_word = len(row.tokens) > self._lookback  # the window may open in the middle of a longer word
+        return self.suppressed.search(text, int(cut_word)) is not None
 
     def _says_stop(self, row: Row) -> bool:
         stops = self.settings.stop
         tail = self.model.tokenizer.decode(row.tokens[-4 * max(map(len, stops)) - 1 :]) if stops else ""
         return any(stop in tail for stop in stops)
 
-    def _choose(self, rows: list[Row], scores: Any) -> Any:
-        settings = self.settings
-        if (penalty := settings.repetition_penalty) != 1:
+    def _penalise(self, rows: list[Row], scores: Any) -> None:
+        if (penalty := self.settings.repetition_penalty) != 1:
             for row, own in zip(rows, scores, strict=True):
                 seen = list({*row.tokens, *(() if self.model.seq2seq else row.prompt)})
                 own[seen] = torch.where(own[seen] > 0, own[seen] / penalty, own[seen] * penalty)
+
+    def _choose(self, rows: list[Row], scores: Any) -> Any:
+        settings = self.settings
         if settings.temperature == 0:
             return scores.argmax(dim=-1)
         chances, tokens = (scores / settings.temperature).softmax(dim=-1), None

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from pitbird.domain.chat import Message, Request, ToolCall, text_of, tool_call_from, transcript
@@ -34,6 +35,30 @@ def encode(model: Model, request: Request, template_options: dict[str, Any]) -> 
     except Exception as error:
         raise CallError(f"the model's chat template refuses this conversation: {excerpt(str(error))}") from None
     return list(tokenizer(text, add_special_tokens=False)["input_ids"])
+
+
+def _tokens(model: Model, text: str) -> list[int]:
+    return list(model.tokenizer(text, add_special_tokens=False)["input_ids"])
+
+
+def phrase_length(model: Model, opening: str, phrase: str) -> int:
+    """How many tokens a phrase adds to an opening."""
+    whole = _tokens(model, f"{opening} {phrase}")
+    kept = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(_tokens(model, opening), whole, strict=False)))
+    return max(1, len(whole) - kept)
+
+
+def continued(model: Model, request: Request, prompt: list[int]) -> tuple[list[int], list[int]]:
+    """The prompt, and the tokens that the reply is made to take, when a continuation is weighed."""
+    assert request.continuation
+    opening, phrase = request.continuation
+    whole, length = _tokens(model, f"{opening} {phrase}"), phrase_length(model, opening, phrase)
+    if model.seq2seq:
+        return prompt, whole
+    if not model.tokenizer.chat_template:  # a base model takes no instruction: it just goes on
+        system = "".join(f"{text_of(message)}\n\n" for message in request.messages if message["role"] == "system")
+        prompt = list(model.tokenizer(system)["input_ids"])
+    return prompt + whole[:-length], whole[-length:]
 
 
 def first_tokens(model: Model, label: str) -> list[int]:

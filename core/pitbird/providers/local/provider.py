@@ -73,10 +73,11 @@ class Transformers(Provider):
         """Each reply is delivered as its batch ends, so that the cache has it if the run is killed."""
         try:
             hub.quiet_libraries()
-            from pitbird.providers.local import batching, model
+            from pitbird.providers.local import batching, decoding, model
 
-            requests, size = [request for request, _ in waiting], self._app.config.batch_size
-            for index, result in batching.answer(model.load(self.weights), requests, self.decoding, size, self._closed):
+            config = self._app.config
+            decoder = decoding.Decoder(model.load(self.weights), self.decoding, self._closed, config.suppress_words)
+            for index, result in batching.answer(decoder, [request for request, _ in waiting], config.batch_size):
                 loop.call_soon_threadsafe(_settle, waiting[index][1], result)
         except Exception as error:
             message = str(error) if isinstance(error, CallError) else f"{self.model}: {excerpt(repr(error), 300)}"

@@ -1,5 +1,7 @@
 """What to load, and how to decode."""
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from pydantic import Field
@@ -34,3 +36,9 @@ class Decoding(Strict):
     stop: Texts = Field([])
     seed: int = 0
     chat_template_kwargs: Object = Field({})
+
+
+def word_pattern(words: Sequence[str]) -> re.Pattern[str] | None:
+    """Matches any of these as a whole word or phrase, in any letter case."""
+    spelt = "|".join(r"\s+".join(map(re.escape, word.split())) for word in words if word.strip())
+    return re.compile(rf"(?<!\w)(?:{spelt})(?!\w)", re.IGNORECASE) if spelt else None

@@ -1,0 +1,28 @@
+"""Guesses a text's language from its script and its commonest words. It only ever picks a default or a label."""
+
+import re
+import unicodedata
+from collections import Counter
+
+_WORDS = {
+    "en": "the and is are to of you my i can how what for with it do does have this that in when where",
+    "es": "el la los las y es de que en un una mi por para con cómo qué puedo tengo soy del se no al cuándo dónde",
+    "fr": "le la les et est de des que un une mon ma je vous pour avec comment quel quelle suis du pas ce où puis",
+    "de": "der die das und ist ich ein eine mein meine nicht mit für wie was kann zu den auf wo wann habe",
+    "it": "il lo gli e è di che un una mio mia per con come cosa posso sono non del della ho dove",
+    "pt": "o os as e é de que um uma meu minha para com como posso não do da eu você onde",
+    "nl": "de het een en is ik mijn niet met voor hoe wat kan van je waar",
+}
+_COMMON = {language: frozenset(words.split()) for language, words in _WORDS.items()}
+
+
+def language_of(text: str) -> str | None:
+    """A code such as `es`, the name of a script other than Latin, or None where it cannot tell."""
+    if not text.isascii():
+        scripts = Counter(unicodedata.name(c, "").partition(" ")[0] for c in text[:2000] if c.isalpha())
+        if scripts and (script := scripts.most_common(1)[0][0]) != "LATIN":
+            return script.lower()
+    words = re.findall(r"[^\W\d]+", text[:20_000].lower())
+    hits = Counter({language: sum(word in common for word in words) for language, common in _COMMON.items()})
+    (best, most), (_, second) = hits.most_common(2)
+    return best if most > second else None
