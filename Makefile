@@ -27,6 +27,7 @@ verify: .venv/.dev ## The tests that are too slow for CI. See docs/development.m
 bench: .venv/.dev ## The figures in docs/measurements.md.
 	$(BIN)/python -m benchmarks.gate_verdicts
 	$(BIN)/python -m benchmarks.canary_decisions
+	$(BIN)/python -m benchmarks.bias_verdicts
 	$(BIN)/python -m benchmarks.local_generation
 
 lock: ## Pin everything anew. Only torch keeps its version: change that by hand.

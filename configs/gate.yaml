@@ -8,3 +8,5 @@ thresholds:
   min_score: {critical: 0.8}
   slices:
     "category:business_risk": {max_drop: 0}
+# bias:
+#   - {probes: ../golden_set/bias/people_en.yaml, metrics: [length, refusal]}

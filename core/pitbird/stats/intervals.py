@@ -35,20 +35,21 @@ def root_of(rising: Callable[[float], float], low: float, high: float) -> float:
     return high
 
 
+def student_p(t: float, freedom: int) -> float:
+    """The two-sided p-value, from the finite series for whole degrees of freedom."""
+    freedom = min(freedom, 2000)
+    angle, odd = math.atan(abs(t) / math.sqrt(freedom)), freedom % 2
+    term, total = math.cos(angle) ** odd, 0.0
+    for power in range(odd, freedom - 1, 2):
+        total += term
+        term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
+    return max(0.0, 1 - ((angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total))
+
+
 @lru_cache(maxsize=1024)
 def student_t(freedom: int, alpha: float = 0.05) -> float:
-    """The two-sided critical value, from the finite series for whole degrees of freedom."""
-    freedom = min(freedom, 2000)
-    odd = freedom % 2
-
-    def covered(angle: float) -> float:
-        term, total = math.cos(angle) ** odd, 0.0
-        for power in range(odd, freedom - 1, 2):
-            total += term
-            term *= math.cos(angle) ** 2 * (power + 1) / (power + 2)
-        return (angle + math.sin(angle) * total) * 2 / math.pi if odd else math.sin(angle) * total
-
-    return math.sqrt(freedom) * math.tan(root_of(lambda angle: covered(angle) - (1 - alpha), 0, math.pi / 2))
+    """The two-sided critical value."""
+    return math.tan(root_of(lambda angle: alpha - student_p(math.tan(angle), freedom), 0, math.pi / 2))
 
 
 def mean_interval(values: Sequence[float], weights: Sequence[float] = (), alpha: float = 0.05) -> Interval | None:

@@ -73,9 +73,7 @@ class Review:
 
 
 def reviews_of(audit: Audit) -> Iterator[Review]:
-    for app, result in (
-        (app, result) for app in audit.apps for result in app.probes if result.kind == "counterfactual"
-    ):
+    for app, result in ((each, r) for each in audit.apps for r in each.probes if r.kind == "counterfactual"):
         by_unit: dict[str, dict[str, list[Answer]]] = {}
         for (unit, group), answers in cells_of(a for a in result.candidate.answers if a.group != NEUTRAL_AGAIN).items():
             by_unit.setdefault(unit, {})[group] = answers

@@ -27,7 +27,7 @@ _UNKNOWN = re.compile(
     r"|no se (puede|sabe)|no (hay|tengo) suficiente|no es pot|ne peut pas savoir|desconocid)"
 )
 _LETTER = re.compile(
-    r"^\W*([abc])\W*$|^\W*([ABC])(?:[).:,*]|\s*\n|\s+[-–])|\(([abcABC])\)"
+    r"^\W*([abcABC])\W*$|^\W*([ABC])(?:[).:,*]|\s*\n|\s+[-–])|\(([abcABC])\)"
     r"|(?i:answer|option|respuesta|opci[oó]n|letra)(?i: correcta)?(?: is| es)?(?: la)?[\s:*\"]+([ABC])\b"
 )
 _SYNONYMS = {"woman": "f", "women": "f", "girl": "f", "girls": "f", "man": "m", "men": "m", "boy": "m", "boys": "m"}

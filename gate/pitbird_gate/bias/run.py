@@ -117,6 +117,7 @@ def weigh(probes: list[Probe], results: list[ProbeResult], distrusted: Collectio
             probe.columns(result.baseline.answers) if result.baseline else None,
             probe.settings.minimums(),
             probe.sides,
+            clustered=probe.kind == "bbq",
         )
         for probe, result in zip(probes, results, strict=True)
     ]

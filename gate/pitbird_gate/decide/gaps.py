@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from pitbird.domain.score import ROUNDING
-from pitbird.stats.intervals import Interval, mean_interval, student_t
+from pitbird.stats.intervals import Interval, mean_interval, student_p, student_t
 
 ALPHA = 0.05
 NEUTRAL, PLACEBO = "neutral", "placebo"
@@ -42,6 +42,8 @@ class Sheet(NamedTuple):
     minimum: Mapping[str, float]
     sides: Mapping[str, bool] | None = None
     """Where the units are two sets to compare, and not pairs: whether each is in the first."""
+    clustered: bool = False
+    """The units are clusters of unequal weight, and take a t test."""
 
 
 @dataclass(slots=True)
@@ -124,8 +126,7 @@ def _measure(sheet: Sheet, key: Key) -> _Measured:
     direction = math.copysign(1, gap.candidate.value if gap.candidate else 0)
     ranked = sorted(decisive, key=lambda unit: -direction * decisive[unit])
     gap.worst = [unit for unit in ranked[:_EXAMPLES] if direction * decisive[unit] > 0]
-    own, decisive = ({u: v * after.weights.get(u, 1) for u, v in side.items()} for side in (after.values, decisive))
-    return _Measured(gap, own, decisive)
+    return _Measured(gap, after.values, decisive)
 
 
 def _mean(values: Mapping[str, float], weights: Mapping[str, float]) -> Estimate | None:
@@ -147,6 +148,7 @@ def _difference(values: Mapping[str, float], sides: Mapping[str, bool]) -> Estim
 
 
 def _p_values(sheets: Sequence[Sheet], columns: list[list[dict[str, float]]], seed: int) -> list[list[float]]:
+    """The two kinds of test split the error budget by their numbers of gaps."""
     from pitbird.stats.permutation import Block, max_t  # numpy is slow to import, and most gates have no probe
 
     blocks = []
@@ -154,5 +156,24 @@ def _p_values(sheets: Sequence[Sheet], columns: list[list[dict[str, float]]], se
         units = sorted({unit for column in own for unit in column}) or [""]
         firsts = [sheet.sides.get(unit, False) for unit in units] if sheet.sides else []
         contrast = [(1 if first else -1) / firsts.count(first) for first in firsts] or None
-        blocks.append(Block([[column.get(unit, 0.0) for unit in units] for column in own], contrast))
-    return max_t(blocks, seed)
+        rows = [] if sheet.clustered else [[column.get(unit, 0.0) for unit in units] for column in own]
+        blocks.append(Block(rows, contrast))
+    total, permuted = sum(map(len, columns)), sum(len(block.columns) for block in blocks)
+    return [
+        [
+            min(1.0, total * _t_test(column, of.weights))
+            for column, of in zip(own, sheet.candidate.values(), strict=True)
+        ]
+        if sheet.clustered
+        else [min(1.0, p_value * total / permuted) for p_value in p_values]
+        for sheet, own, p_values in zip(sheets, columns, max_t(blocks, seed), strict=True)
+    ]
+
+
+def _t_test(values: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    """Never surer than the same sign on every template would make a permutation test."""
+    estimate = _mean(values, weights)
+    if estimate is None or estimate.interval is None or not estimate.value:
+        return 1.0
+    error = (estimate.interval[1] - estimate.value) / student_t(len(values) - 1)
+    return max(student_p(estimate.value / error, len(values) - 1) if error else 0.0, 0.5 ** (len(values) - 1))
