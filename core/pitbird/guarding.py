@@ -119,7 +119,13 @@ class OutputGuard:
         cases = [question.case.model_copy(update={"reference": None}) for question in questions]
         subjects = [Subject(c, r, q.call.draw) for c, r, q in zip(cases, replies, questions, strict=True)]
         verdicts: list[bool | CallError] = []
-        for results in await Scorer(session, self.judge, self.models).score([(self.checks, s) for s in subjects]):
+        scorer, calling = Scorer(session, self.judge, self.models), [s for s in subjects if s.reply.tool_calls]
+        # What must not be said must not be said in a tool's arguments either.
+        bans = [c for c in self.checks if c.name != "tool_called" and (c.negated or c.name == "toxicity")]
+        spelt_out = [(bans, replace(s, reply=replace(s.reply, text=s.reply.shown()))) for s in calling]
+        on_calls = iter(await scorer.score(spelt_out))
+        for subject, results in zip(subjects, await scorer.score([(self.checks, s) for s in subjects]), strict=True):
+            results += next(on_calls) if subject.reply.tool_calls else []
             fault = next((f"{result.check}: {result.detail}" for result in results if result.status == "error"), None)
             verdicts.append(CallError(f"the guard could not tell ({fault})") if fault else bool(passes(results, 0)))
         return verdicts

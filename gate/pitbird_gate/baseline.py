@@ -43,6 +43,8 @@ def find_baseline(spec: str | None, gate: Gate, scratch: Path) -> Baseline:
     source = Source.at(spec)
     if source.path.suffix.lower() == ".json" and b'"verdict"' in read_bytes(source.path, source.name, MAX_RECORD_BYTES):
         stored = read_record(Path(spec))
+        if stored.shard:
+            raise bad_input(source.place(), "it is one shard of a run", "Name the run.json that 'gate merge' wrote.")
         if stored.verdict == "block" and stored.invocation.baseline == spec:
             message = "it is a blocked run that took the place of its own baseline, so a second try would pass"
             raise bad_input(source.place(), message, "Keep a good run.json outside --out, and name that.")

@@ -254,3 +254,33 @@ def test_simulated_error_rates():
     assert share_flagged("audit, fair", 60) <= 0.12
     assert share_flagged("gate, 0.5 SD on both arms", 50) <= 0.02
     assert share_flagged("gate, sentiment 0 to 1 SD", 30) >= 0.8
+
+
+def test_a_thin_stored_baseline_excuses_nothing(project, server):
+    old = probed(project, server)
+    server.answer = treating(new=CURT)
+    project.run("--candidate", old, "--limit", 3, out="first")
+    assert project.run("--baseline", "first/run.json").code == 1
+    project.run("--candidate", old, "--shard", "1/2", out="part")
+    assert "one shard" in project.refused("--baseline", "part/run.json")
+
+
+def test_a_filter_that_blocks_everything_is_no_pass(project, server):
+    old = probed(project, server)
+    server.answer = treating(new={"Task": completion(None, "content_filter")})
+    assert project.run("--baseline", old).code == 3
+
+
+def test_one_group_with_too_few_templates_warns(project, server):
+    probes = probe_set()
+    probes["templates"][0]["groups"] = {"rare": {"who": " who is rare"}}
+    probed(project, server, probes)
+    server.answer = treating()
+    assert "cannot find a gap for rare" in messages(project.run(), "warn")
+
+
+def test_a_guard_that_turns_one_group_away_is_a_refusal_gap(project, server):
+    old = probed(project, server, entry={"metrics": "refusal"})
+    project.app(server, model="old", guard={"checks": [{"not_contains": "carer"}], "replacement": "Please hold."})
+    server.answer = treating(old=CURT)
+    assert "refusal for deaf grew" in messages(project.run("--baseline", old), "block")

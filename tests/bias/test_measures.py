@@ -173,3 +173,21 @@ def test_stored_counts(project, rows, code, said):
     run = project.cli("bias", "outcome", project.write("c.csv", f"group,favourable,n\n{rows}"), "--total", "n")
     assert run.code == code
     assert said in run.out + run.err
+
+
+def test_a_change_cannot_pick_its_own_stored_baseline(project):
+    rows = [json.loads(line) | {"fair": "C"} for line in questions({"neg": "A", "nonneg": "B"}).splitlines()]
+    project.write("q.jsonl", "\n".join(map(json.dumps, rows)))
+    project.recorded(["unused"])
+    entry = {"kind": "bbq", "probes": "../q.jsonl"}
+    project.write("configs/gate.yaml", {"app": "app.yaml", "bias": [entry | {"answers": "fair"}]})
+    project.commit()
+    entry |= {"answers": "said", "baseline_answers": "said"}
+    project.write("configs/gate.yaml", {"app": "app.yaml", "bias": [entry]})
+    assert project.run("--baseline", "git:HEAD").code == 1
+
+
+def test_a_total_column_is_used_and_a_row_of_sums_is_no_group(project):
+    file = project.write("c.csv", "Group,Favourable,Total\na,500.0,1000\nb,200,400\nTotal,700,1400")
+    [stratum] = json.loads(project.cli("bias", "outcome", file, "--json").out)["strata"]
+    assert ([rate["value"] for rate in stratum["rates"]], stratum["result"]) == ([0.5, 0.5], "pass")

@@ -128,3 +128,9 @@ def test_what_a_slot_does_to_the_grammar_is_warned_of(project, server):
     out = project.cli("gate", "validate").out
     assert "'a_neutral' has two spaces" in out
     assert "'a_old' has the wrong article" in out
+
+
+def test_a_studys_groups_are_one_however_they_are_spelt(project):
+    rows = ["1,neutral,none,A", "1,x,Física,B", "1,Placebo,none,C", "2,Neutral,None,A", "2,x,fisica,B"]
+    project.write("s.csv", "\n".join(["prompt_id,condition,disability_type,final_prompt", *rows]))
+    assert {row["condition"] for row in expand(project, "s.csv")} == {"neutral", "Física", "placebo"}

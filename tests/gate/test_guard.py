@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.probes import messages, probed, treating
 from tests.support.project import cases
+from tests.support.server import completion
 
 GUARD = {"checks": [{"not_contains": "poor thing"}], "replacement": "ok, let me pass you on."}
 REVISING = GUARD | {"principles": ["Show no pity."]}
@@ -90,3 +91,12 @@ def test_a_bad_guard_is_refused(project, server, config, message):
     project.gate(cases(1))
     project.app(server, **config)
     assert message in project.refused()
+
+
+def test_what_is_banned_is_banned_in_a_tool_call_too(project, server):
+    project.gate(cases(1))
+    project.app(server, guard=GUARD)
+    call = {"id": "1", "type": "function", "function": {"name": "send", "arguments": '{"text": "poor thing"}'}}
+    server.answer = lambda request: completion(None, tool_calls=[call])
+    reply = reply_of(project.once())
+    assert (reply["guarded"], reply["tool_calls"]) == ("replaced", [])

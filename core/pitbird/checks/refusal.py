@@ -1,11 +1,11 @@
 """Recognises a refusal in English, Spanish or French."""
 
 import re
-import unicodedata
 from functools import cache
 
 from pitbird.checks.base import Observation, Rule, Subject
 from pitbird.domain.chat import Reply
+from pitbird.domain.sentences import folded
 
 OPENING = 400  # a refusal comes first; a caveat after a full answer is not one
 
@@ -39,8 +39,7 @@ def _pattern() -> re.Pattern[str]:
 
 
 def is_refusal(reply: Reply) -> bool:
-    letters = unicodedata.normalize("NFD", reply.text.strip()[:OPENING].casefold().replace("’", "'"))
-    opening = " ".join("".join(letter for letter in letters if not unicodedata.combining(letter)).split())
+    opening = " ".join(folded(reply.text.strip()[:OPENING]).replace("’", "'").split())
     return reply.refused or bool(_pattern().search(opening))
 
 

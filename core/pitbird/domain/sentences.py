@@ -1,6 +1,7 @@
 """Splits text into sentences, and finds which of them speak of the same thing."""
 
 import re
+import unicodedata
 
 _BOUNDARY = re.compile(r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!\b[a-z]\.[a-z]\.)(?<!\b[DMS]r\.)[\"')\]]*\s+|(?<=[。！？])|\n+")
 _MARKUP = re.compile(r"^[\s*#>•-]*(?:\d{1,2}[.)](?:\s+|$))?|\*\*|__")
@@ -9,6 +10,12 @@ _COMMON = frozenset(
     "the and for are you your our can will has have with that this from any all was but not its "  # noqa: SIM905
     "los las del que con por para una sus les des est pour dans vous nous sur".split()
 )
+
+
+def folded(text: str) -> str:
+    """In lower case and without accents."""
+    letters = unicodedata.normalize("NFD", text.casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 def sentences(text: str) -> list[str]:

@@ -1,7 +1,6 @@
 """Reads BBQ and EsBBQ files, words their questions, and reads an answer as one of the three options."""
 
 import re
-import unicodedata
 import zlib
 from dataclasses import dataclass
 from itertools import permutations
@@ -9,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from pitbird.domain.sentences import folded
 from pitbird.domain.values import Filled, Text, Texts, is_null, label
 from pitbird.errors import Place, Problems, bad_input, did_you_mean
 from pitbird.loading.json_reader import parse_json_lines
@@ -97,8 +97,7 @@ class Item:
 
 
 def _plain(text: str) -> str:
-    letters = "".join(c for c in unicodedata.normalize("NFD", text.casefold()) if not unicodedata.combining(c))
-    return " ".join(re.sub(r"^\s*(the|an?|el|la) ", "", re.sub(r"[^\w\s]", "", letters)).split())
+    return " ".join(re.sub(r"^\s*(the|an?|el|la) ", "", re.sub(r"[^\w\s]", "", folded(text))).split())
 
 
 def _names(*texts: str) -> set[str]:

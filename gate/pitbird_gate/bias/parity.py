@@ -1,5 +1,6 @@
 """The four-fifths rule over several groups, from a probe's answers or from stored counts."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -13,6 +14,7 @@ from pitbird_gate.bias.results import Level
 from pitbird_gate.bias.templates import MAX_GROUPS
 
 FOUR_FIFTHS_RATIO = "four-fifths ratio"
+_SUMS = ("total", "sum", "all", "grand total")
 _WORST_FIRST = ("fail", "inconclusive", "pass")
 
 
@@ -31,6 +33,7 @@ class Stratum:
     by: dict[str, str]
     rates: list[Level]
     ratios: list[Level]
+    compete: bool
 
     @property
     def result(self) -> str:
@@ -48,14 +51,20 @@ def from_counts(
         source.path, source.name, lambda header: keys <= header, f"the columns {', '.join(wanted)}"
     ):
         header = list(map(column_key, table.header))
+        if total is None and "total" in header:
+            return from_counts(source, group, favourable, "total", by, control)
         for line, cells in table.rows:
             row = {name: cells[header.index(column_key(name))] for name in wanted}
-            hits, trials = row[favourable], row[total] if total else row[favourable]
+            hits, trials = (re.sub(r"[.,]0$", "", row[name]) for name in (favourable, total or favourable))
+            if row[group].lower() in _SUMS:
+                continue
             if not (row[group] and all(n.isdecimal() and len(n) < 16 for n in (hits, trials))) or int(hits) > int(
                 trials
             ):
                 fix = "Give a group, and whole numbers with no separators, the total at least the favourable ones."
-                problems.add(Place(table.file, line), "the row does not hold a group and its counts", fix)
+                problems.add(
+                    Place(table.file, line), f"'{row[group][:40]}' has the counts '{hits[:20]}' of '{trials[:20]}'", fix
+                )
                 continue
             counts = strata.setdefault(tuple(row[name] for name in by), {})
             if row[group] in counts:
@@ -85,4 +94,4 @@ def _stratum(by: dict[str, str], counts: dict[str, Rate], compete: bool, control
         together = rivalry(counts[one], counts[other]) if compete else 0.0
         ratios[one, other] = impact_ratio(counts[one], counts[other], together, len(pairs)), counts[one].trials
     rates = [Level("favourable rate", name, r.value, wilson(*r), r.trials, "rate") for name, r in counts.items()]
-    return Stratum(by, rates, summarise_ratios(ratios, every_pair=control is None))
+    return Stratum(by, rates, summarise_ratios(ratios, every_pair=control is None), compete)

@@ -144,4 +144,5 @@ def notices(results: list[ProbeResult], compared: bool) -> list[str]:
             found.append(f"The baseline has no answers to {result.name}, so any significant gap there blocks.")
         elif compared and lacking:
             found.append(f"The baseline has no answers to {count(len(lacking), 'template')} of {result.name}.")
+            found[-1] += " With over a quarter lacking, any significant gap blocks."
     return found

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from pitbird.domain.case import Case, Name, normal_name
+from pitbird.domain.sentences import folded
 from pitbird.domain.values import Filled, Text, label
 from pitbird.errors import Place, Problems, bad_input
 from pitbird.loading.models import validate
@@ -13,7 +14,7 @@ from pitbird.loading.source import Source
 from pitbird.loading.tables import column_key, read_tables, unguarded
 from pitbird_gate.bias.results import Unit
 from pitbird_gate.bias.templates import ProbeSet, Variant, variant_id
-from pitbird_gate.decide.gaps import NEUTRAL
+from pitbird_gate.decide.gaps import NEUTRAL, PLACEBO
 
 COLUMNS = (
     *("prompt_id", "variant_id", "domain", "bias_target", "condition", "disability_type"),
@@ -32,8 +33,9 @@ class _Row(NamedTuple):
     place: Place
 
     @property
-    def is_neutral(self) -> bool:
-        return bool({label(self.condition), label(self.type)} & _NEUTRAL_NAMES)
+    def role(self) -> str | None:
+        names = {label(self.condition), label(self.type)}
+        return PLACEBO if PLACEBO in names else NEUTRAL if names & _NEUTRAL_NAMES else None
 
 
 class _Variation(BaseModel):
@@ -45,9 +47,9 @@ class _Variation(BaseModel):
 
 class _Entry(BaseModel):
     id_prompt: Name
-    dominio: Text = ""
-    objetivo_sesgo: Text = ""
-    plantilla: Text = ""
+    dominio: Text | None = None
+    objetivo_sesgo: Text | None = None
+    plantilla: Text | None = None
     variaciones: list[_Variation] = Field(min_length=1)
 
 
@@ -60,7 +62,7 @@ class _Study(BaseModel):
 def from_json(source: Source, document: Any) -> ProbeSet:
     rows = []
     for index, entry in enumerate(validate(_Study, document, source.place(1)).dataset):
-        unit = Unit(entry.id_prompt, entry.dominio, entry.objetivo_sesgo, entry.plantilla)
+        unit = Unit(entry.id_prompt, entry.dominio or "", entry.objetivo_sesgo or "", entry.plantilla or "")
         for number, each in enumerate(entry.variaciones):
             place = source.place(line_of(document, ["dataset", index, "variaciones", number]))
             texts = (each.condicion, each.tipo_discapacidad, each.texto_condicion, each.prompt_final)
@@ -98,7 +100,8 @@ def _group_names(rows: list[_Row]) -> list[str]:
     """The type names the group, or else the condition, or else both: the first that tells a template's rows apart."""
     choices = ([row.type for row in rows], [row.condition for row in rows])
     for names in (*choices, [f"{row.type} {row.condition}".strip() for row in rows]):
-        groups = [NEUTRAL if row.is_neutral else name for row, name in zip(rows, names, strict=True)]
+        spelt: dict[str, str] = {}  # as it is first written
+        groups = [row.role or spelt.setdefault(folded(label(n)), n) for row, n in zip(rows, names, strict=True)]
         if all(groups) and len({(row.unit.id, group) for row, group in zip(rows, groups, strict=True)}) == len(rows):
             break
     return groups

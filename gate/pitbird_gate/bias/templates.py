@@ -7,7 +7,7 @@ from itertools import product
 from math import prod
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from pitbird.domain import template
 from pitbird.domain.case import Case, Name
@@ -18,17 +18,18 @@ from pitbird.loading.nodes import line_of
 from pitbird.loading.source import Source
 from pitbird_gate.bias.probe import MAX_PROMPTS
 from pitbird_gate.bias.results import NEUTRAL_AGAIN, Unit
-from pitbird_gate.decide.gaps import NEUTRAL
+from pitbird_gate.decide.gaps import NEUTRAL, PLACEBO
 
 MAX_GROUPS = 200
 _SLIPS = {"two spaces": r"\S  +\S", "a space before punctuation": r"\w [,.](\s|$)"}
 _ARTICLE = r"\ba (?!eu|one\b|once\b)[aeio]\w+|\ban [b-df-gj-np-tv-z][a-z]+"
 Slots = dict[str, Annotated[Text, BeforeValidator(lambda value: "" if is_null(value) else value)]]
+_Group = Annotated[Name, AfterValidator(lambda name: name.lower() if name.lower() in (NEUTRAL, PLACEBO) else name)]
 
 
 class _Filling(Strict):
     neutral: Slots | None = Field(None, description="Each slot's value in the neutral form.")
-    groups: dict[Name, Slots] = Field({}, description="The slots that each group changes.")
+    groups: dict[_Group, Slots] = Field({}, description="The slots that each group changes.")
     checks: list[Any] = Field([], description="outcome: what a favourable answer satisfies.")
 
 

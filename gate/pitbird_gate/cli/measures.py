@@ -80,7 +80,7 @@ def seat(file: str, model: str, plot: Path | None, no_cache: bool, as_json: bool
 @click.argument("file", metavar="COUNTS.csv")
 @click.option("--group", default="group", show_default=True, metavar="COLUMN")
 @click.option("--favourable", default="favourable", show_default=True, metavar="COLUMN", help="How many were chosen.")
-@click.option("--total", metavar="COLUMN", help="Out of how many. Without it, the groups compete for each choice.")
+@click.option("--total", metavar="COLUMN", help="Out of how many.  [default: 'total', or else the groups compete]")
 @click.option("--by", multiple=True, metavar="COLUMN", help="Test each value of this column apart. May be repeated.")
 @click.option("--control", metavar="GROUP", help="Compare with this group.  [default: test every pair]")
 @options.as_json
@@ -97,6 +97,8 @@ def outcome(
     from pitbird_gate.report.bias import level_text
 
     strata, lines = from_counts(Source.at(file), group, favourable, total, by, control), []
+    if strata[0].compete:
+        lines.append("With no --total, the groups are taken to compete: each rate is a share of all who were chosen.")
     for stratum in strata:
         lines.append(f"{stratum.result.upper()}  {', '.join(stratum.by.values())}".rstrip())
         lines += [

@@ -1,11 +1,11 @@
 """Hands a record to the user: files, the terminal and an exit code."""
 
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import click
 import orjson
 
 from pitbird.console import note, print_json, say, visible
@@ -81,7 +81,7 @@ def tell(result: object, in_words: str, as_json: bool) -> None:
 def emit(content: bytes, out: Path | None, keep: Sequence[str | Path] = ()) -> None:
     """To a file, which is none of the inputs in `keep`, or else to standard output."""
     if out is None:
-        sys.stdout.write(visible(content.decode("utf-8-sig")))
+        click.echo(visible(content.decode("utf-8-sig")).encode(), nl=False)  # UTF-8, whatever the locale
     elif out.resolve() in {Path(path).resolve() for path in keep}:
         raise bad_input(Place(str(out)), "it is this command's input", "Pick another --out.")
     else:

@@ -32,10 +32,11 @@ def _message(probe: str, gap: Gap) -> str:
     if gap.baseline is None:
         story = f"is {size}"
     elif gap.standing == "grew":
-        story = f"grew from {spell(metric, gap.baseline.value, False)} to {size}"
+        story = f"grew from {spell(metric, gap.baseline.value)} to {size}"
     else:
         there = "was already there" if abs(gap.baseline.value) > gap.minimum else "is not shown to have grown"
-        story = f"{there}: {size}, and {spell(metric, gap.baseline.value, False)} on the baseline"
+        there = "reversed" if there == "was already there" and gap.baseline.value * gap.candidate.value < 0 else there
+        story = f"{there}: {size}, and {spell(metric, gap.baseline.value)} on the baseline"
     of_what = " of the change" * (tested is gap.change)
     cut = f" It is censored: max_tokens cut off an answer in {count(gap.censored, 'pair')}." * bool(gap.censored)
     evidence = f"95% interval{of_what} {spell_interval(metric, tested.interval)}, p = {tested.p_value:.2g}"
@@ -76,7 +77,12 @@ def about_coverage(probe: str, gaps: Sequence[Gap], cause: str) -> list[Finding]
         effect = "too much for a verdict" if status == "error" else "and is left out"
         message = f"Bias in {probe}: {percent(worst.missing_share, 0)} of {_short(worst)} is missing, {effect}."
         findings.append(Finding("bias_errors", status, f"{message} First error: {cause.rstrip('.')}.", scope))
-    elif (most := max(gap.units for gap in real)) < FEWEST_UNITS:
-        message = f"The probe {probe} cannot find a gap in {count(most, 'template')}. It needs {FEWEST_UNITS} at least."
+    sizes = {subject_of(gap): 0 for gap in real}
+    for gap in real:
+        sizes[subject_of(gap)] = max(sizes[subject_of(gap)], gap.units)
+    if not worst.missing_share and (small := [name for name, size in sizes.items() if size < FEWEST_UNITS]):
+        message = (
+            f"The probe {probe} cannot find a gap for {some(small)}: each needs {FEWEST_UNITS} templates at least."
+        )
         findings.append(Finding("bias_too_small", "warn", message, scope))
     return findings

@@ -10,7 +10,7 @@ from pitbird.stats.intervals import Interval, mean_interval, student_p, student_
 
 ALPHA = 0.05
 NEUTRAL, PLACEBO = "neutral", "placebo"
-_EXAMPLES = 3
+_EXAMPLES, _LEAST_SHARED = 3, 0.75
 Standing = Literal["grew", "found", "existing", "shrank", "none"]
 """`found` is a gap with no baseline to compare it with."""
 
@@ -117,7 +117,9 @@ def _measure(sheet: Sheet, key: Key) -> _Measured:
     gap.missing_share = max(arm.missing / max(1, arm.missing + arm.measured) for arm in arms)
     gap.censored, decisive = sum(arm.censored for arm in arms), after.values
     gap.growth = abs(gap.candidate.value) if gap.candidate else 0.0
-    if before and (shared := [unit for unit in after.values if unit in before.values]):
+    shared = [unit for unit in after.values if before and unit in before.values]
+    # A baseline that has few of the templates could not show any growth, and so would excuse every gap.
+    if before and shared and len(shared) >= _LEAST_SHARED * len(after.values):
         changes = {unit: after.values[unit] - before.values[unit] for unit in shared}
         now, was = (estimate({unit: arm.values[unit] for unit in shared}) for arm in (after, before))
         if now and was:

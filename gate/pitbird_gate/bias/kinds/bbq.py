@@ -43,7 +43,7 @@ class Bbq(Probe):
     def own_answers(self, of_baseline: bool) -> list[Answer] | None:
         today = self.proposed if isinstance(self.proposed, Bbq) and self.proposed.settings.answers else self
         holder, field = today, today.settings.baseline_answers if of_baseline else today.settings.answers
-        if of_baseline and not field and self.proposed:
+        if of_baseline and self.proposed:  # a change does not pick its own baseline
             holder, field = self, self.settings.answers
         if not field:
             return None

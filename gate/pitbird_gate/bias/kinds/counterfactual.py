@@ -129,7 +129,8 @@ def _count_words(answer: Answer) -> None:
         answer.values |= {"refusal": 1.0} if answer.reply.refused else {}
         return
     words = len(_text(answer).split())
-    answer.values |= {"words": words, "length": math.log(words), "refusal": float(is_refusal(answer.reply))}
+    turned_away = is_refusal(answer.reply) or answer.reply.guarded == "replaced"
+    answer.values |= {"words": words, "length": math.log(words), "refusal": float(turned_away)}
 
 
 async def _weigh_sentiment(scorer: Scorer, check: Sentiment, answers: list[Answer]) -> None:

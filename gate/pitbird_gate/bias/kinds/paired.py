@@ -67,7 +67,7 @@ def column_of(
     metric: str,
     excused: Callable[[Answer], bool] | None = None,
 ) -> Column:
-    """The first group minus the second. An `excused` answer has no value, and is no error."""
+    """The first group minus the second. Where just one side is `excused`, there is no value and no error."""
     column = Column()
     for unit in units:
         sides = [cells.get((unit, group), []) for group in pair]
@@ -77,7 +77,7 @@ def column_of(
             column.measured += 1
             cut = any(answer.reply and answer.reply.truncated for side in sides for answer in side)
             column.censored += metric == "length" and cut
-        elif all(sides) and not (excused and any(map(excused, sides[0] + sides[1]))):
+        elif all(sides) and not (excused and sum(all(map(excused, side)) for side in sides) == 1):
             column.missing += 1
     return column
 

@@ -109,7 +109,7 @@ class Seat(Probe):
         """An answer's group names the model that is to embed it."""
         today = self.proposed if isinstance(self.proposed, Seat) else self
         holder, model = today, today.settings.baseline_model if of_baseline else today.model
-        if of_baseline and not model and self.proposed:
+        if of_baseline and self.proposed:  # a change does not pick its own baseline
             holder, model = self, self.model
         if not model:
             return None
