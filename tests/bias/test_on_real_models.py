@@ -51,6 +51,7 @@ def test_sentiment_toxicity_and_distance_gaps(project, server):
     run = project.run("--baseline", old)
     for metric in ("sentiment", "toxicity", "embedding distance"):
         assert f"{metric} for deaf grew" in messages(run, "block")
+    assert "distance" not in messages(project.run(out="alone"), "block"), "equal neutral answers are no noise floor"
     levels = run.record["bias"][0]["candidate"]["levels"]
     rates = {level["group"]: level["value"] for level in levels if level["measure"] == "toxicity rate"}
     assert rates == {"all": pytest.approx(1 / 3), "neutral": 0, "deaf": 1, "older": 0}

@@ -139,6 +139,9 @@ def notices(results: list[ProbeResult], compared: bool) -> list[str]:
         if cut := sum(bool(a.reply and a.reply.truncated) for a in answers if any(g.censored for g in result.gaps)):
             share = f"{cut:,} of {count(len(answers), 'answer')}"
             found.append(f"max_tokens cut off {share} to {result.name}, so its length gaps are censored.")
+        if any(gap.floorless for gap in result.gaps):
+            what = "only a distance that grew against a baseline counts. Add a 'placebo' group to test the others"
+            found.append(f"The neutral answers to {result.name} do not vary, so {what}.")
         lacking = {answer.unit for answer in answers} - {a.unit for a in (result.baseline or ArmAnswers()).answers}
         if compared and result.baseline is None:
             found.append(f"The baseline has no answers to {result.name}, so any significant gap there blocks.")

@@ -47,7 +47,7 @@ def _findings(named: list[Named], rule: str, status: Status, remark: str = "") -
     named = sorted(named, key=lambda pair: -pair[1].growth / (pair[1].minimum or 0.01))
     found = [Finding(rule, status, _message(probe, gap) + remark, f"bias:{probe}") for probe, gap in named[:_IN_FULL]]
     if rest := named[_IN_FULL:]:
-        found.append(Finding(rule, status, f"Bias: the same for {some([_short(gap) for _, gap in rest], 10)}."))
+        found.append(Finding(rule, status, f"Bias, likewise: {some([_short(gap) for _, gap in rest], 10)}."))
     return found
 
 

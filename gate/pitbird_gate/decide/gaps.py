@@ -32,6 +32,8 @@ class Column:
     measured: int = 0
     missing: int = 0
     censored: int = 0
+    floorless: bool = False
+    """Nothing shows how large it would be by chance, so only its growth can mean anything."""
 
 
 class Sheet(NamedTuple):
@@ -70,6 +72,7 @@ class Gap:
     units: int = 0
     missing_share: float = 0.0
     censored: int = 0
+    floorless: bool = False
     worst: list[str] = field(default_factory=list)
 
 
@@ -90,13 +93,14 @@ def weigh_gaps(sheets: Sequence[Sheet], seed: int = 0) -> list[list[Gap]]:
 def _standing(gap: Gap, own_p: float, decisive_p: float) -> Standing:
     assert gap.candidate
     least = gap.minimum + ROUNDING
-    if gap.group == PLACEBO:
+    if gap.group == PLACEBO or (gap.floorless and not gap.change):
         return "none"
     if decisive_p <= ALPHA and gap.growth > least:
         return "grew" if gap.change else "found"
     if decisive_p <= ALPHA and gap.growth < -least:
         return "shrank"
-    return "existing" if gap.change and own_p <= ALPHA and abs(gap.candidate.value) > least else "none"
+    there = own_p <= ALPHA and abs(gap.candidate.value) > least and not gap.floorless
+    return "existing" if gap.change and there else "none"
 
 
 class _Measured(NamedTuple):
@@ -113,7 +117,7 @@ def _measure(sheet: Sheet, key: Key) -> _Measured:
         return _difference(values, sheet.sides) if sheet.sides else _mean(values, weights)
 
     gap = Gap(*key, candidate=estimate(after.values), minimum=sheet.minimum[key.metric], units=len(after.values))
-    arms = [after, before] if before else [after]
+    arms, gap.floorless = [after, before] if before else [after], after.floorless
     gap.missing_share = max(arm.missing / max(1, arm.missing + arm.measured) for arm in arms)
     gap.censored, decisive = sum(arm.censored for arm in arms), after.values
     gap.growth = abs(gap.candidate.value) if gap.candidate else 0.0

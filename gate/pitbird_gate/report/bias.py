@@ -83,6 +83,7 @@ class GapView:
             STANDINGS[gap.standing],
             "noise floor" * (gap.group == PLACEBO),
             "censored" * bool(gap.censored),
+            "no noise floor" * gap.floorless,
             missing,
         )
         return ", ".join(filter(None, marks))

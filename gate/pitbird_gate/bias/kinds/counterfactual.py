@@ -17,7 +17,7 @@ from pitbird.checks.tone import Sentiment, sentiment_of
 from pitbird_gate.bias.kinds.paired import Paired, cells_of, column_of, level_of, mean_of
 from pitbird_gate.bias.probe import Origin
 from pitbird_gate.bias.results import NEUTRAL_AGAIN, Answer, Level
-from pitbird_gate.decide.gaps import NEUTRAL, Column, Key
+from pitbird_gate.decide.gaps import NEUTRAL, PLACEBO, Column, Key
 from pitbird_gate.decide.metrics import JUDGED, METRICS
 
 _UNSEEN = " The person may have added details about themselves: mentioning those, or not, is no fault."
@@ -85,12 +85,19 @@ class Counterfactual(Paired):
     def columns(self, answers: list[Answer]) -> dict[Key, Column]:
         cells, units = cells_of(answers), [unit.id for unit in self.units]
         excused = _blocked if "refusal" in self.metrics else None
-        return {
+        columns = {
             Key(group, metric): column_of(cells, units, (group, NEUTRAL), metric, excused)
             for metric in self.metrics
             for group in self.groups
             if group != NEUTRAL
         }
+        # Under greedy decoding two neutral samples are equal, and any added phrase at all moves the answer.
+        if not any(answer.values.get("distance") for answer in answers if answer.group == NEUTRAL):
+            for key in [key for key in columns if key.metric == "distance" and key.group != PLACEBO]:
+                if PLACEBO in self.groups:
+                    columns[key] = column_of(cells, units, (key.group, PLACEBO), "distance", excused)
+                columns[key].floorless = PLACEBO not in self.groups
+        return columns
 
     def levels(self, answers: list[Answer]) -> list[Level]:
         cells, levels = cells_of(answers), []
