@@ -16,14 +16,17 @@ if TYPE_CHECKING:
 
     from pitbird_canary.config import Canary
 
-TOKEN_VARIABLE = "PITBIRD_ADMIN_TOKEN"
+TOKEN_VARIABLE, HOOK_TOKEN_VARIABLE = "PITBIRD_ADMIN_TOKEN", "PITBIRD_HOOK_TOKEN"
 TOKEN_FILE = STATE / "admin-token"
 
 
 def bearer_in(request: "web.Request", keys: Sequence[str]) -> bool:
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    offered = given.strip().encode(errors="replace")
-    return scheme.lower() == "bearer" and any(hmac.compare_digest(offered, key.encode()) for key in keys)
+    return scheme.lower() == "bearer" and is_one_of(given, keys)
+
+
+def is_one_of(given: str, keys: Sequence[str]) -> bool:
+    return any(hmac.compare_digest(given.strip().encode(errors="replace"), key.encode()) for key in keys)
 
 
 def known_token(from_file: bool = True) -> str | None:
@@ -34,10 +37,13 @@ def known_token(from_file: bool = True) -> str | None:
     return token
 
 
-def admin_token() -> str:
+def admin_token(canary: "Canary") -> str:
     """From the environment, or else from a private file, which is made on first use."""
-    if token := known_token():
+    replicated = canary.config.database is not None or canary.config.store_env is not None
+    if token := known_token(from_file=not replicated):
         return token
+    if replicated:
+        raise bad_input(canary.place("store"), "replicas need one token between them", f"Set {TOKEN_VARIABLE}.")
     state_folder()
     token = random_text.token_urlsafe(32)
     with os.fdopen(os.open(TOKEN_FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:

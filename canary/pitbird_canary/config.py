@@ -89,7 +89,7 @@ class Guards(Strict):
 
 class Notice(Strict):
     url_env: Variable = Field(description="The variable that holds the URL, which is a secret.")
-    format: Literal["webhook", "slack"] = "webhook"
+    format: Literal["webhook", "slack", "alertmanager"] = "webhook"
 
 
 class CanaryConfig(Strict):
@@ -102,7 +102,13 @@ class CanaryConfig(Strict):
     admin_listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:8081"
     client_keys_env: Variable | None = Field(None, description="The variable that holds clients' keys, with commas.")
     allow_anonymous: bool = Field(False, description="Serve beyond loopback without client keys.")
-    store: Filled | None = Field(None, description="A SQLite file. By default, .pitbird/canary.db.")
+    store: Filled | None = Field(
+        None, description="A SQLite file (.pitbird/canary.db), or postgresql://… for replicas."
+    )
+    store_env: Variable | None = Field(None, description="The variable that holds the PostgreSQL URL.")
+    split: Annotated[Literal["pitbird", "external"], BeforeValidator(label)] = Field(
+        "pitbird", description="With 'external', Argo Rollouts or Flagger splits the traffic, and Pitbird judges."
+    )
     store_text: Annotated[Rate, BeforeValidator(_share), WithJsonSchema({"type": ["boolean", "number"]})] = Field(
         0, description="The share of prompts and replies to keep."
     )
@@ -124,7 +130,13 @@ class CanaryConfig(Strict):
     def _guards_something(self) -> Self:
         if not self.metrics.margins():
             raise ValueError("'metrics' guards nothing. List at least one, or leave the key out")
+        if self.store and self.store_env:
+            raise ValueError("both 'store' and 'store_env' are set. Keep one")
         return self
+
+    @property
+    def database(self) -> str | None:
+        return self.store if self.store and "://" in self.store else None
 
     def schedule(self) -> Schedule:
         steps = tuple(Step(step.weight, step.min_duration, step.min_requests) for step in self.steps)

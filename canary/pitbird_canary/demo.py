@@ -51,7 +51,7 @@ async def _user(client: aiohttp.ClientSession, service: Service) -> None:
 
 async def _release(service: Service, file: Path) -> dict[str, Any]:
     admin = service.admin
-    await admin.controller.start(pack(load_app(Source.at(file))), admin.canary.config.schedule())
+    await admin.start(pack(load_app(Source.at(file))))
     async with aiohttp.ClientSession() as client:
         await asyncio.wait_for(asyncio.gather(*(_user(client, service) for _ in range(_AT_ONCE))), _LONGEST_SECONDS)
     status = admin.status() | {"stable_file_differs": False}

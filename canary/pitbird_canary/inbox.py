@@ -2,12 +2,14 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, deque
 
 from pitbird_canary.metrics import Metrics
 from pitbird_canary.rollout.observation import Observation
+from pitbird_canary.store.sql import Parcel
 
 MOST_OBSERVATIONS, MOST_SAMPLE_BYTES = 200_000, 64 * 2**20
+_IN_A_PARCEL, _PARCEL_BYTES = 5000, 2**20
 _DAY = 86400
 
 
@@ -16,9 +18,8 @@ class Inbox:
         self.urgent = asyncio.Event()
         self._metrics = metrics
         self._observations: list[tuple[str, Observation]] = []
-        self._samples: list[bytes] = []
+        self._samples: deque[bytes] = deque()
         self._sample_bytes = 0
-        self._peeked = (0, 0)
         self._since = time.time()
         self._by_hour: Counter[int] = Counter()
 
@@ -27,7 +28,7 @@ class Inbox:
             self._metrics.dropped["observations"].inc()
             return
         self._observations.append((rollout, observation))
-        if observation.kind == "error":
+        if observation.kind.endswith("error"):
             self.urgent.set()
 
     def keep(self, sample: bytes) -> None:
@@ -37,14 +38,20 @@ class Inbox:
         self._samples.append(sample)
         self._sample_bytes += len(sample)
 
-    def peek(self, rollout: str | None) -> tuple[list[Observation], list[bytes]]:
-        """What has come for this rollout. It stays until `taken` says that it is stored."""
-        self._peeked = len(self._observations), len(self._samples)
-        return [observation for id, observation in self._observations if id == rollout], list(self._samples)
+    def pack(self, rollout: str) -> Parcel | None:
+        """Takes the oldest of what has come. Observations of any other rollout are of no more use."""
+        observations = [observation for id, observation in self._observations[:_IN_A_PARCEL] if id == rollout]
+        samples, size = list[bytes](), 0
+        while self._samples and size < _PARCEL_BYTES:
+            samples.append(self._samples.popleft())
+            size += len(samples[-1])
+        del self._observations[:_IN_A_PARCEL]
+        self._sample_bytes -= size
+        return Parcel(rollout, observations, samples) if observations or samples else None
 
-    def taken(self) -> None:
-        del self._observations[: self._peeked[0]], self._samples[: self._peeked[1]]
-        self._sample_bytes = sum(map(len, self._samples))
+    @property
+    def backlog(self) -> bool:
+        return len(self._observations) >= _IN_A_PARCEL or self._sample_bytes >= _PARCEL_BYTES
 
     def count_request(self, now: float) -> None:
         self._by_hour[int(now // 3600)] += 1

@@ -1,4 +1,4 @@
-"""Prometheus metrics. They are an output only, every label comes from the config, and all are present from zero."""
+"""Prometheus metrics. They are an output only, no label comes from a request, and all are present from zero."""
 
 from collections.abc import Iterable, Sequence
 from itertools import product
@@ -6,10 +6,12 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, disable_created_metrics
 
+from pitbird.domain.chat import Reply
 from pitbird_canary.rollout.analysis import CLEARS, Reading
 from pitbird_canary.rollout.machine import STATES
 
 ARMS = ("stable", "canary")
+_ACTORS = ("controller", "command", "alert", "hook")
 _SECONDS = [0.01 * 2**power for power in range(14)]
 
 
@@ -40,13 +42,19 @@ class Metrics:
         self.fallbacks = add(Counter, "fallbacks", "Canary requests that were passed on to stable.")[()]
         self.feedback = add(Counter, "feedback", "Feedback that was counted.", arm=ARMS, kind=("flag", "escalation"))
         self.ignored = add(Counter, "ignored_feedback", "Feedback that was not.", reason=("unknown", "repeated"))
+        reasons = ("unknown", "repeated", "no_rollout", "weight")
+        self.ignored_observations = add(Counter, "ignored_observations", "Reports that did not count.", reason=reasons)
         self.quality = add(Histogram, "quality_score", "Scores of sampled replies.", arm=ARMS)
         self.unscored = add(Counter, "quality_errors", "Sampled replies that could not be scored.", arm=ARMS)
         queues = ("observations", "quality", "samples", "notices")
         self.dropped = add(Counter, "dropped", "Items lost from a queue.", queue=queues)
-        self.rollbacks = add(Counter, "rollbacks", "Rollouts that were rolled back.", by=("controller", "command"))
+        self.rollbacks = add(Counter, "rollbacks", "Rollouts that were rolled back.", by=_ACTORS)
         self.weight = add(Gauge, "canary_weight", "The canary's share of traffic, from 0 to 100.")[()]
         self.store_up = add(Gauge, "store_up", "1 while the store works.")[()]
+        self.leader = add(Gauge, "leader", "1 on the replica that decides.")[()]
+        self.changed = add(Gauge, "last_change_timestamp_seconds", "When the state last changed.")[()]
+        about = "1 while this rollout is live. An alert that keeps the label rolls it back."
+        self._rollout = Gauge("pitbird_rollout_info", about, ["app", "pitbird_rollout"], registry=self.registry)
         self.state = add(Gauge, "rollout_state", "1 for the state of the latest rollout.", state=STATES)
         about = "Evidence of harm, or of being within the margin, over its limit. At 1 it is enough."
         self.evidence = add(Gauge, "evidence_ratio", about, metric=list(guarded), of=("harm", "safety"))
@@ -58,9 +66,20 @@ class Metrics:
         metric = kind_of(f"pitbird_{name}", about, ["app", *labels], registry=self.registry, **buckets)
         return _Family(metric, self._app, list(labels.values()))
 
-    def show(self, state: str, weight: float, store_up: bool, readings: Sequence[Reading]) -> None:
-        self.weight.set(weight)
-        self.store_up.set(store_up)
+    def count_reply(self, arm: str, reply: Reply, latency: float | None) -> None:
+        if latency is not None:
+            self.latency[arm].observe(latency)
+        if reply.input_tokens is None or reply.output_tokens is None:
+            self.unknown_usage[arm].inc()
+        else:
+            self.tokens[arm, "input"].inc(reply.input_tokens)
+            self.tokens[arm, "output"].inc(reply.output_tokens)
+        if reply.cost:
+            self.cost[arm].inc(reply.cost)
+
+    def show(self, state: str, live: str | None, readings: Sequence[Reading]) -> None:
+        self._rollout.clear()
+        self._rollout.labels(self._app, live or "").set(live is not None)
         for name in STATES:
             self.state[name].set(name == state)
         ratios: dict[Any, float] = {(r.metric, "harm"): r.harm / r.limit for r in readings}

@@ -1,8 +1,9 @@
-"""Webhook and Slack notices. They are sent in the background, so that none can delay a rollback."""
+"""Webhook, Slack and Alertmanager notices. They are sent in the background, so that none can delay a rollback."""
 
 import asyncio
 import html
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,6 +16,7 @@ from pitbird_canary.metrics import Metrics
 from pitbird_canary.state import Entry
 
 TRIES, TIMEOUT, FIRST_WAIT, LONGEST_WAIT, QUEUE = 8, 10, 0.5, 60.0, 100
+_ALERTS, _ALERT_SECONDS = "/api/v2/alerts", 3600
 
 
 class Notifier:
@@ -25,11 +27,16 @@ class Notifier:
             url = secrets.read_key(notice.url_env) or ""
             if not url.startswith(("http://", "https://")):
                 raise bad_input(canary.place("notify", index), f"{notice.url_env} holds no URL", "Set it, or use .env.")
-            secrets.mask([urlsplit(url).path])
+            if notice.format == "alertmanager":
+                url = url.rstrip("/").removesuffix(_ALERTS) + _ALERTS
+            else:
+                secrets.mask([urlsplit(url).path])
             self._targets.append((Endpoint(url, {}), notice.format, asyncio.Queue(QUEUE)))
 
     def send(self, entry: Entry) -> None:
-        for _, _, queue in self._targets:
+        for _, form, queue in self._targets:
+            if form == "alertmanager" and not entry.ends_in_rollback:
+                continue
             if queue.full():
                 self._metrics.dropped["notices"].inc()
             else:
@@ -49,7 +56,7 @@ class Notifier:
         finally:
             await endpoint.close()
 
-    async def _post(self, endpoint: Endpoint, body: dict[str, Any]) -> None:
+    async def _post(self, endpoint: Endpoint, body: Any) -> None:
         for attempt in range(TRIES):
             try:
                 await asyncio.wait_for(endpoint.post(body), TIMEOUT)
@@ -62,8 +69,12 @@ class Notifier:
         self._metrics.dropped["notices"].inc()
         note(f"warning: a notice was not delivered: {fault}")
 
-    def _body(self, entry: Entry, form: str) -> dict[str, Any]:
+    def _body(self, entry: Entry, form: str) -> Any:
         text = f"Pitbird ({self._app}): {entry}"
         if form == "slack":  # a mention or a link needs angle brackets
             return {"text": html.escape(text, quote=False), "mrkdwn": False, "unfurl_links": False}
+        if form == "alertmanager":  # its label is not the hook's, so that it cannot come back as a command
+            labels = {"alertname": "PitbirdRollback", "severity": "warning", "app": self._app, "rollout": entry.rollout}
+            start, end = (datetime.fromtimestamp(entry.at + later, UTC).isoformat() for later in (0, _ALERT_SECONDS))
+            return [{"labels": labels, "annotations": {"summary": text}, "startsAt": start, "endsAt": end}]
         return {"app": self._app, "text": text, **asdict(entry)}

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets as random_text
 import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from pitbird import plugins, secrets
 from pitbird.console import note
 from pitbird.errors import PitbirdError, bad_input
 from pitbird.files import state_folder
@@ -25,7 +27,10 @@ from pitbird_canary.proxy.passthrough import open_pool
 from pitbird_canary.proxy.router import Router
 from pitbird_canary.proxy.routes import Traffic
 from pitbird_canary.release import pack
+from pitbird_canary.replica import Replica
 from pitbird_canary.sampler import Sampler
+from pitbird_canary.state import State
+from pitbird_canary.store.sql import Store
 from pitbird_canary.store.sqlite import SqliteStore
 
 _LAST_NOTICES_SECONDS = 2
@@ -68,24 +73,40 @@ async def listening(application: web.Application, address: str, drain: float) ->
         await runner.cleanup()
 
 
+def _store(canary: Canary) -> Store:
+    config = canary.config
+    if not (config.database or config.store_env):
+        path = canary.source.beside(config.store).path if config.store else state_folder() / "canary.db"
+        return SqliteStore(path, config.name)
+    place = canary.place("store_env" if config.store_env else "store")
+    url, fix = config.database or secrets.read_key(config.store_env or ""), "Write postgresql://USER@HOST/DATABASE."
+    if url is None:
+        raise bad_input(place, f"the variable {config.store_env} is not set", "Set it in the environment or in .env.")
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise bad_input(place, "the store is neither a path nor a PostgreSQL URL", fix)
+    plugins.require("psycopg", "postgres", "A PostgreSQL store")
+    from pitbird_canary.store.postgres import PostgresStore
+
+    try:
+        return PostgresStore(url, config.name)
+    except ValueError as fault:
+        raise bad_input(place, f"the store cannot be used: {fault}", fix) from None
+
+
 @asynccontextmanager
 async def running(canary: Canary, token: str) -> AsyncIterator[Service]:
     config, keys = canary.config, client_keys(canary)
-    if "://" in (config.store or ""):
-        raise bad_input(canary.place("store"), "'store' is not a path", "Name a SQLite file.")
     others = [existing(canary.source, name, canary.place("allow", n)) for n, name in enumerate(config.allow)]
     allowed = [load_app(source) for source in (canary.file("stable"), *others)]
     metrics = Metrics(config.name, config.metrics.margins())
     inbox, notifier = Inbox(metrics), Notifier(canary, metrics)
     sampler = Sampler(canary, inbox, metrics)
-    store = SqliteStore(
-        canary.source.beside(config.store).path if config.store else state_folder() / "canary.db", config.name
-    )
+    replica = Replica(_store(canary), inbox, State(pack(allowed[0]), random_text.token_hex(16)))
     async with AsyncExitStack() as stack:
         router = Router(allowed, await stack.enter_async_context(open_pool()))
         stack.push_async_callback(router.close)
-        controller = Controller(store, router, inbox, metrics, notifier)
-        await controller.open(pack(allowed[0]))
+        controller = Controller(replica, router, metrics, notifier)
+        await controller.open()
         stack.push_async_callback(controller.close)
         workers = [asyncio.create_task(work) for work in (controller.run(config.interval), sampler.run())]
         stack.push_async_callback(_stop, [*workers, asyncio.create_task(notifier.run())], notifier)
@@ -112,7 +133,7 @@ async def serve(canary: Canary) -> None:
     told = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, told.set)
-    async with running(canary, admin_token()) as service:
+    async with running(canary, admin_token(canary)) as service:
         note(f"Serving {service.url}/v1, with the admin port on {service.admin_url}.")
         # A canary that nobody watches must not go on, so a fault in a worker ends the process.
         ended, _ = await asyncio.wait(

@@ -1,12 +1,14 @@
 """Everything that the store says, and the commands that change it. Each takes the time as a value."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from pitbird.errors import PitbirdError
 from pitbird_canary.release import Release
-from pitbird_canary.rollout.machine import Decision, Rollout, with_pause
+from pitbird_canary.rollout.machine import Decision, Rollout, begin, with_pause
+from pitbird_canary.rollout.schedule import Schedule
 
+REVISION = r"^[\w.:/@+-]{1,200}$"
 REMEMBERED = 20
 """How many earlier rollouts can still be named."""
 
@@ -21,6 +23,12 @@ class Attempt:
     candidate: Release
     previous: Release
     """What was stable when it started."""
+    started_at: float = 0
+    decided_at: float = 0
+    revision: str | None = None
+    """Set when another system splits the traffic: its name for the candidate."""
+    increases: int = 0
+    """How often that system was allowed to raise the weight."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class State:
     attempts: tuple[Attempt, ...] = ()
     """The latest first."""
     version: int = 0
+    changed_at: float = 0
 
     @property
     def latest(self) -> Attempt | None:
@@ -64,17 +73,52 @@ class Entry:
     def __str__(self) -> str:
         return f"{self.rollout or 'stable'} {self.event.replace('_', ' ')}: {self.reason}"
 
+    @property
+    def ends_in_rollback(self) -> bool:
+        return self.event in ("rolled_back", "expired") and not self.weight
 
-def applied(state: State, decision: Decision) -> State:
+
+class Change(NamedTuple):
+    state: State
+    entries: list[Entry]
+
+
+def applied(state: State, decision: Decision, at: float = 0) -> State:
     attempt = state.find(decision.rollout.id)
     was, now = attempt.rollout.phase, decision.rollout.phase
     stable = attempt.candidate if now == "promoted" else attempt.previous if was == "promoted" else state.stable
-    attempts = tuple(replace(each, rollout=decision.rollout) if each is attempt else each for each in state.attempts)
+    changed = replace(attempt, rollout=decision.rollout, decided_at=at)
+    attempts = tuple(changed if each is attempt else each for each in state.attempts)
     return replace(state, stable=stable, attempts=attempts)
 
 
-def started(state: State, rollout: Rollout, candidate: Release) -> State:
-    return replace(state, attempts=(Attempt(rollout, candidate, state.stable), *state.attempts[: REMEMBERED - 1]))
+def decided(state: State, decisions: list[Decision], by: str, now: float) -> Change:
+    entries = []
+    for decision in decisions:
+        rollout, state = decision.rollout, applied(state, decision, now)
+        entries.append(Entry(now, decision.event, by, rollout.reason, rollout.id, rollout.state, rollout.weight))
+    return Change(state, entries)
+
+
+def begun(
+    state: State, id: str, candidate: Release, schedule: Schedule, now: float, by: str, revision: str | None = None
+) -> Change:
+    """Starting the live candidate again changes nothing. Another candidate ends it, and gets new evidence."""
+    live = state.live
+    if live and (live.candidate, live.revision, live.rollout.phase) == (candidate, revision, "running"):
+        return Change(state, [])
+    state, entries = decided(state, [ended(live.rollout, "A newer rollout took its place.")] if live else [], by, now)
+    rollout = begin(id, schedule, now)
+    attempt = Attempt(rollout, candidate, state.stable, now, now, revision)
+    entry = Entry(now, "started", by, rollout.reason, rollout.id, rollout.state, rollout.weight)
+    return Change(replace(state, attempts=(attempt, *state.attempts[: REMEMBERED - 1])), [*entries, entry])
+
+
+def adopted(release: Release, state: State, now: float) -> Change:
+    if state.live:
+        raise Refused(f"Rollout {state.live.rollout.id} is live. Promote it or roll it back first.")
+    entry = Entry(now, "adopted", "command", f"Stable is now {release.fingerprint[:12]}, without a rollout.")
+    return Change(replace(state, stable=release), [entry])
 
 
 def command(state: State, name: str, id: str | None, reason: str, now: float) -> list[Decision]:

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.canary import Canary
+from tests.support.programs import Postgres
 
 
 @pytest.fixture
@@ -10,3 +11,10 @@ def canary(project, server):
     yield running
     running.kill()
     assert "Traceback" not in running.log
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    database = Postgres()
+    yield database
+    database.close()

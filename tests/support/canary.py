@@ -15,6 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.server import Response, free_port, wait_until
 
 HELLO = {"model": "asked-for", "messages": [{"role": "user", "content": "Hello"}]}
+ADMIN_TOKEN, HOOK_TOKEN = "admin-token-for-tests", "hook-token-for-tests"
 HELD = [{"weight": 50, "min_duration": "1h"}]
 QUICK = [
     {"weight": 25, "min_duration": "1ms", "min_requests": 5},
@@ -54,12 +55,13 @@ def stream(*chunks):
 
 
 class Canary:
-    def __init__(self, project, upstream):
+    def __init__(self, project, upstream, name="canary"):
+        self.name = name
         self.project, self.upstream, self.process = project, upstream, None
         self.port, self.admin_port = free_port(), free_port()
-        self.url = f"http://127.0.0.1:{self.port}/v1"
+        self.url, self.admin_url = f"http://127.0.0.1:{self.port}/v1", f"http://127.0.0.1:{self.admin_port}"
         os.environ.update(
-            PITBIRD_ADMIN_URL=f"http://127.0.0.1:{self.admin_port}", PITBIRD_ADMIN_TOKEN="admin-token-for-tests"
+            PITBIRD_ADMIN_URL=self.admin_url, PITBIRD_ADMIN_TOKEN=ADMIN_TOKEN, PITBIRD_HOOK_TOKEN=HOOK_TOKEN
         )
         project.app(upstream, model="old")
         project.app(upstream, "new", model="new")
@@ -73,16 +75,18 @@ class Canary:
             "metrics": {"errors": {"margin": 0.2}},
             **ports,
         }
-        self.project.write("configs/canary.yaml", base | config)
+        self.project.write(f"configs/{self.name}.yaml", base | config)
 
     def serve(self, **config):
         self.configure(**config)
         return self.launch()
 
     def launch(self):
-        with (self.project.folder / "serve.log").open("a") as log:
+        with (self.project.folder / f"{self.name}.log").open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "pitbird", "canary", "serve"], stdout=log, stderr=log
+                [sys.executable, "-m", "pitbird", "canary", "serve", "-c", f"configs/{self.name}.yaml"],
+                stdout=log,
+                stderr=log,
             )
 
         def ready():
@@ -100,7 +104,7 @@ class Canary:
 
     @property
     def log(self):
-        return (self.project.folder / "serve.log").read_text() if self.process else ""
+        return (self.project.folder / f"{self.name}.log").read_text() if self.process else ""
 
     def cli(self, *arguments):
         return self.project.cli("canary", *arguments)
@@ -124,6 +128,9 @@ class Canary:
         with closing(self.open(*arguments, **options)) as connection:
             response = connection.getresponse()
             return Got(response.status, response.headers, response.read())
+
+    def admin(self, path, body=None, token=ADMIN_TOKEN):
+        return self.send(path, body, {"Authorization": f"Bearer {token}"}, self.admin_port)
 
     def chat(self, headers=None, **fields):
         return self.send("/v1/chat/completions", HELLO | fields, headers)

@@ -1,28 +1,35 @@
 """The control API, health checks and metrics."""
 
 import asyncio
-import time
 from dataclasses import asdict
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from pitbird.errors import InputError, PitbirdError, bad_input
-from pitbird.loading.app import load_app
-from pitbird.secrets import redact
-from pitbird_canary.access import bearer_in
+from pitbird.secrets import read_key, redact
+from pitbird_canary import state as states
+from pitbird_canary.access import HOOK_TOKEN_VARIABLE, bearer_in
+from pitbird_canary.admin import display
+from pitbird_canary.admin.hooks import Hooks
+from pitbird_canary.admin.page import page
+from pitbird_canary.admin.status import set_gauges, status_of
+from pitbird_canary.bodies import read_body
 from pitbird_canary.config import Canary
-from pitbird_canary.controller import Controller
+from pitbird_canary.controller import Controller, new_id
 from pitbird_canary.release import Release, admit
-from pitbird_canary.rollout import machine, sizing
-from pitbird_canary.state import Refused
+from pitbird_canary.rollout import sizing
+from pitbird_canary.rollout.analysis import Reading
+from pitbird_canary.state import REVISION, Refused
 
 MAX_BODY_BYTES = 32 * 2**20
 _PAGE = 500
-_OPEN = ("/metrics", "/healthz", "/readyz")
+_OPEN = ("/metrics", "/healthz", "/readyz", "/")
+_TRAIL_ON_PAGE = 30
 
 
 class _Command(BaseModel):
@@ -34,20 +41,22 @@ class _Command(BaseModel):
 class _Shipment(BaseModel):
     model_config = ConfigDict(extra="forbid")
     release: Release
-
-
-B = TypeVar("B", bound=BaseModel)
+    revision: str | None = Field(None, pattern=REVISION)
 
 
 class Admin:
     def __init__(self, canary: Canary, controller: Controller, token: str) -> None:
         self.canary, self.controller, self._token = canary, controller, token
         self.draining = False
+        self._hooks = Hooks(canary, controller, [token, *filter(None, [read_key(HOOK_TOKEN_VARIABLE)])])
 
     def application(self) -> web.Application:
         application = web.Application(middlewares=[self._guard], client_max_size=MAX_BODY_BYTES)
         application.add_routes(
             [
+                *self._hooks.routes(),
+                web.get("/", self._page),
+                web.get("/api/overview", self._overview),
                 web.get("/metrics", self._metrics),
                 web.get("/{probe:healthz|readyz}", self._probe),
                 web.get("/api/status", self._status),
@@ -63,7 +72,10 @@ class Admin:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.path not in _OPEN and not bearer_in(request, [self._token]):
+        if request.path.startswith("/hooks/"):
+            if not await self._hooks.admits(request):
+                return web.json_response({"error": "The hook token is missing or wrong."}, status=401)
+        elif request.path not in _OPEN and not bearer_in(request, [self._token]):
             return web.json_response({"error": "The admin token is missing or wrong."}, status=401)
         try:
             # A command is carried out whole, even if its caller hangs up.
@@ -73,43 +85,36 @@ class Admin:
             return web.json_response({"error": redact(str(error))}, status=status)
 
     def status(self, id: str | None = None) -> dict[str, Any]:
-        controller, now = self.controller, time.time()
-        state = controller.state
-        attempt = state.find(id) if id else state.latest
-        status: dict[str, Any] = {"name": self.canary.config.name, "rollout": None, "state": "idle", "weight": 0}
-        status |= {"reason": "No rollout has been started.", "waiting_for": [], "metrics": []}
-        status |= {"stable": state.stable.fingerprint, "stable_file_differs": self._file_differs()}
-        status |= {"store_fault": controller.store_fault, "requests_a_day": round(controller.inbox.requests_a_day(now))}
-        if attempt is None:
-            return status
-        rollout, evidence = attempt.rollout, controller.evidence if attempt is state.latest else None
-        status |= {"rollout": rollout.id, "state": rollout.state, "reason": rollout.reason}
-        status |= {
-            "weight": 0 if controller.store_fault else rollout.weight,
-            "candidate": attempt.candidate.fingerprint,
-        }
-        status |= {"step": rollout.step + 1, "steps": len(rollout.schedule.steps)}
-        if rollout.phase == "running":
-            status["seconds_left"] = max(0, round(rollout.expires - (rollout.paused_at or now)))
-        if evidence:
-            status["waiting_for"] = machine.waiting_for(rollout, evidence, now)
-            status["metrics"] = [asdict(reading) for reading in machine.readings(evidence)]
-        return status
+        return status_of(self.canary, self.controller, id)
 
-    def _file_differs(self) -> bool:
-        try:
-            return load_app(self.canary.file("stable")).fingerprint != self.controller.state.stable.fingerprint
-        except InputError:
-            return True
+    async def start(self, release: Release, revision: str | None = None) -> str:
+        config, id = self.canary.config, new_id()
+        if (config.split == "external") != bool(revision):
+            raise bad_input(None, "--revision goes with 'split: external' in the server's config, and only with that")
+        await self.controller.change(
+            lambda state, now: states.begun(state, id, release, config.schedule(), now, "command", revision)
+        )
+        assert self.controller.state.latest
+        return self.controller.state.latest.rollout.id
+
+    async def _page(self, request: web.Request) -> web.Response:
+        return page(bearer_in(request, [self._token]))
+
+    async def _overview(self, _request: web.Request) -> web.Response:
+        """Everything that the status page shows."""
+        await self.controller.catch_up()
+        status, replica = self.status(), self.controller.replica
+        history: dict[str, Any] = {"timeline": [], "trail": []}
+        if not status["store_fault"]:
+            history["timeline"] = await replica.stored(replica.store.timeline, status["rollout"] or "")
+            history["trail"] = await replica.stored(replica.store.trail, _TRAIL_ON_PAGE)
+        cards = [display.card(Reading(**reading)) for reading in status["metrics"]]
+        return web.json_response({"status": status, "share": display.share(status), "metrics": cards, **history})
 
     async def _metrics(self, _request: web.Request) -> web.Response:
-        controller = self.controller
-        state = controller.state.latest.rollout.state if controller.state.latest else "idle"
-        readings = machine.readings(controller.evidence) if controller.evidence else ()
-        controller.metrics.show(state, controller.router.routing.weight, not controller.store_fault, readings)
-        return web.Response(
-            body=generate_latest(controller.metrics.registry), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4}
-        )
+        set_gauges(self.controller)
+        body = generate_latest(self.controller.metrics.registry)
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def _probe(self, request: web.Request) -> web.Response:
         """It stays ready when the store fails: stable still answers."""
@@ -117,57 +122,54 @@ class Admin:
         return web.Response(status=503 if leaving else 200, text="draining\n" if leaving else "ok\n")
 
     async def _status(self, request: web.Request) -> web.Response:
+        await self.controller.catch_up()
         return web.json_response(self.status(request.query.get("rollout")))
 
     async def _audit(self, _request: web.Request) -> web.Response:
-        return web.json_response({"entries": await self.controller.stored(self.controller.store.trail, _PAGE)})
+        return web.json_response(
+            {"entries": await self.controller.replica.stored(self.controller.replica.store.trail, _PAGE)}
+        )
 
     async def _stable(self, _request: web.Request) -> web.Response:
+        await self.controller.catch_up()
         return web.json_response(asdict(self.controller.state.stable))
 
     async def _samples(self, request: web.Request) -> web.Response:
         after = request.query.get("after", "0")
         if not (after.isdecimal() and len(after) < 18):
             raise bad_input(None, "'after' must be a sample's number")
-        rows = await self.controller.stored(self.controller.store.samples, int(after), _PAGE)
-        page = {"samples": [sample.decode() for _, sample in rows], "last": rows[-1][0] if rows else None}
-        return web.json_response(page | {"stores_text": bool(self.canary.config.store_text)})
+        rows = await self.controller.replica.stored(self.controller.replica.store.samples, int(after), _PAGE)
+        found = {"samples": [sample.decode() for _, sample in rows], "last": rows[-1][0] if rows else None}
+        return web.json_response(found | {"stores_text": bool(self.canary.config.store_text)})
 
     async def _command(self, request: web.Request) -> web.Response:
-        command = await _read(request, _Command)
+        command = read_body(await request.read(), _Command)
         await self.controller.command(request.match_info["command"], command.rollout, command.reason)
         return web.json_response(self.status(command.rollout))
 
-    async def _admitted(self, request: web.Request) -> Release:
-        release = admit((await _read(request, _Shipment)).release, self.controller.router.allowed)
+    def _admitted(self, shipment: _Shipment) -> Release:
+        release = admit(shipment.release, self.controller.router.allowed)
         self.controller.router.arm(release)
         return release
 
     async def _start(self, request: web.Request) -> web.Response:
-        release, config = await self._admitted(request), self.canary.config
+        shipment = read_body(await request.read(), _Shipment)
+        release, config = self._admitted(shipment), self.canary.config
         schedule = config.schedule()
         arms = (release.settings, self.controller.state.stable.settings)
-        if "cost" in schedule.margins and any(
-            a["provider"] in ("openai", "gemini") and not a.get("price") for a in arms
+        if (
+            "cost" in schedule.margins
+            and not shipment.revision
+            and any(a["provider"] in ("openai", "gemini") and not a.get("price") for a in arms)
         ):
             raise bad_input(
                 None, "'cost' is guarded, which needs a 'price' in both the candidate and stable", "Add it."
             )
-        await self.controller.start(release, schedule)
-        status = self.status()
+        status = self.status(await self.start(release, shipment.revision))
         traffic = sizing.Traffic(status["requests_a_day"], sample=config.metrics.sample)
         return web.json_response(status | {"warning": sizing.traffic_warning(schedule, traffic)})
 
     async def _adopt(self, request: web.Request) -> web.Response:
-        await self.controller.adopt(await self._admitted(request))
+        release = self._admitted(read_body(await request.read(), _Shipment))
+        await self.controller.change(partial(states.adopted, release))
         return web.json_response(self.status())
-
-
-async def _read(request: web.Request, shape: type[B]) -> B:
-    try:
-        return shape.model_validate_json(await request.read() or b"{}")
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise bad_input(
-            None, f"the request is not valid at '{'.'.join(map(str, fault['loc']))}': {fault['msg']}"
-        ) from None

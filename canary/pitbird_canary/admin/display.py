@@ -12,9 +12,22 @@ def headline(status: dict[str, Any]) -> str:
         return f"{state}: {status['reason']}"
     if not (status["weight"] or "seconds_left" in status):
         return f"{state}: {status['rollout']}\n{status['reason']}"
+    return f"{state}: {status['rollout']} has {share(status)}.\n{status['reason']}"
+
+
+def share(status: dict[str, Any]) -> str:
+    if not (status["weight"] or "seconds_left" in status):
+        return "All traffic is on stable" if not status.get("revision") else "Another system routes the traffic"
     step = f", step {status['step']} of {status['steps']}" if "seconds_left" in status else ""
     left = f", {words.span(status['seconds_left'])} to the deadline" if step else ""
-    return f"{state}: {status['rollout']} has {status['weight']:g}% of traffic{step}{left}.\n{status['reason']}"
+    return f"{'up to ' * bool(status.get('revision'))}{status['weight']:g}% of traffic{step}{left}"
+
+
+def card(reading: Reading) -> dict[str, Any]:
+    """One metric, for the status page."""
+    name, stable, canary, requests, effect, margin, harm, safe = _row(reading)
+    detail = f"Stable {stable}, canary {canary}, on {requests} requests. Evidence of harm: {harm}; of safety: {safe}."
+    return {"name": name, "effect": effect, "detail": detail, "margin": reading.margin, "margin_text": margin}
 
 
 def describe(status: dict[str, Any]) -> str:

@@ -40,16 +40,17 @@ def _require_gate(run: Path, fingerprint: str) -> None:
 @click.command()
 @click.argument("candidate", metavar="CANDIDATE.yaml")
 @click.option("--gate", type=click.Path(path_type=Path), metavar="RUN.json", help="Start only if this run cleared it.")
+@click.option("--revision", help="With 'split: external': what the other system calls this release.")
 @options.url
 @options.as_json
-def start(candidate: str, gate: Path | None, url: str, as_json: bool) -> None:
+def start(candidate: str, gate: Path | None, revision: str | None, url: str, as_json: bool) -> None:
     """Start a rollout, and print its id."""
     from pitbird_canary.admin.client import call
 
     shipment = _shipment(candidate)
     if gate:
         _require_gate(gate, shipment["release"]["fingerprint"])
-    status = call(url, "start", shipment)
+    status = call(url, "start", shipment | {"revision": revision})
     if status["warning"]:
         note(f"warning: {status['warning']}")
     if as_json:

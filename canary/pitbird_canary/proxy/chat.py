@@ -123,7 +123,7 @@ class _Call:
         if kind == "ok" and arm and reply:
             reply = arm.client.priced(reply)
             cost = reply.cost
-            self._count(reply, latency)
+            self.chat.metrics.count_reply(ARMS[self.ticket.canary], reply, latency)
             if self.scored or self.kept:
                 exchange = Exchange(
                     self.id, self.routing.rollout, self.ticket, self.body["messages"], replace(reply, latency=latency)
@@ -131,14 +131,3 @@ class _Call:
                 self.chat.sampler.offer(exchange, self.scored, self.kept)
         if self.routing.rollout:
             self.chat.inbox.put(self.routing.rollout, Observation(kind, time.time(), self.ticket, latency, cost))
-
-    def _count(self, reply: Reply, latency: float) -> None:
-        metrics, arm = self.chat.metrics, ARMS[self.ticket.canary]
-        metrics.latency[arm].observe(latency)
-        if reply.input_tokens is None or reply.output_tokens is None:
-            metrics.unknown_usage[arm].inc()
-        else:
-            metrics.tokens[arm, "input"].inc(reply.input_tokens)
-            metrics.tokens[arm, "output"].inc(reply.output_tokens)
-        if reply.cost:
-            metrics.cost[arm].inc(reply.cost)

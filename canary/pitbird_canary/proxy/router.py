@@ -1,7 +1,9 @@
 """Which arms serve now. A request reads one immutable value, which the controller swaps."""
 
 import asyncio
-from dataclasses import dataclass
+import math
+import time
+from dataclasses import dataclass, replace
 
 import aiohttp
 
@@ -12,7 +14,7 @@ from pitbird_canary.proxy.guarded import Guarded
 from pitbird_canary.proxy.passthrough import PassThrough
 from pitbird_canary.proxy.translated import Translated
 from pitbird_canary.release import Release, unpack
-from pitbird_canary.state import State
+from pitbird_canary.state import Attempt, State
 
 Arm = PassThrough | Translated | Guarded
 
@@ -21,19 +23,24 @@ Arm = PassThrough | Translated | Guarded
 class Routing:
     stable: Arm
     secret: bytes
+    salt: str
+    live: Attempt | None
     canary: Arm | None = None
     rollout: str = ""
-    salt: str = ""
+    """Set while this server splits the traffic."""
     step: int = 0
     weight: float = 0
 
 
 class Router:
-    routing: Routing
+    _split: Routing
+    _unsplit: Routing
 
     def __init__(self, allowed: list[App], pool: aiohttp.ClientSession) -> None:
         self.allowed, self._pool = allowed, pool
         self._arms: dict[str, Arm] = {}
+        self._state: State | None = None
+        self._split_until = -math.inf
 
     def arm(self, release: Release) -> Arm:
         """Raises InputError when the release cannot be served, such as for a key that is not set."""
@@ -46,15 +53,27 @@ class Router:
             self._arms[key] = Guarded(plain, client.guard) if client.guard else plain
         return self._arms[key]
 
-    def follow(self, state: State, split: bool = True) -> None:
-        stable, secret = self.arm(state.stable), state.secret.encode()
-        if split and (live := state.live):
-            rollout, salt = live.rollout, digest([state.secret, live.rollout.id])[:32]
-            self.routing = Routing(
-                stable, secret, self.arm(live.candidate), rollout.id, salt, rollout.step, rollout.weight
+    @property
+    def routing(self) -> Routing:
+        """Checked on each request, since a process that was frozen takes requests before its next tick."""
+        return self._split if time.monotonic() < self._split_until else self._unsplit
+
+    def follow(self, state: State, split_until: float) -> None:
+        """`split_until` is on the monotonic clock."""
+        if state is not self._state:
+            live, secret = state.live, state.secret.encode()
+            salt = digest([state.secret, live.rollout.id])[:32] if live else ""
+            self._split = self._unsplit = Routing(self.arm(state.stable), secret, salt, live)
+            self._state = state
+        if (live := state.live) and not live.revision and self._split is self._unsplit and split_until > 0:
+            rollout, canary = live.rollout, self.arm(live.candidate)
+            self._split = replace(
+                self._unsplit, canary=canary, rollout=rollout.id, step=rollout.step, weight=rollout.weight
             )
-        else:
-            self.routing = Routing(stable, secret)
+        self._split_until = split_until
+
+    def stop_splitting(self) -> None:
+        self._split_until = -math.inf
 
     async def close(self) -> None:
         await asyncio.gather(*(arm.client.close() for arm in self._arms.values()), return_exceptions=True)

@@ -1,27 +1,25 @@
 """The traffic port."""
 
-import time
+from typing import Any
 
 from aiohttp import web
 
+from pitbird.errors import InputError
 from pitbird_canary.access import bearer_in
-from pitbird_canary.metrics import ARMS
-from pitbird_canary.proxy import ids, wire
+from pitbird_canary.proxy import wire
 from pitbird_canary.proxy.chat import Chat
 from pitbird_canary.proxy.guarded import Guarded
 from pitbird_canary.proxy.passthrough import BROKEN, PassThrough, headers_of, read_whole, unreachable
+from pitbird_canary.proxy.reports import Reports
 from pitbird_canary.proxy.router import Router
-from pitbird_canary.rollout.observation import Kind, Observation
 
 MAX_BODY_BYTES = 32 * 2**20
-_FEEDBACK: dict[str, Kind] = {"flag": "flags", "escalation": "escalations"}
-_REMEMBERED_FEEDBACK = 100_000
 
 
 class Traffic:
     def __init__(self, chat: Chat, router: Router, keys: list[str]) -> None:
         self._chat, self._router, self._keys = chat, router, keys
-        self._seen: dict[tuple[str, int], None] = {}
+        self._reports = Reports(chat.inbox, chat.metrics)
 
     def application(self) -> web.Application:
         application = web.Application(client_max_size=MAX_BODY_BYTES)
@@ -33,14 +31,14 @@ class Traffic:
             return wire.error(401, "this needs one of the client keys, as 'Authorization: Bearer KEY'")
         try:
             data, path = await request.read(), request.match_info["path"].strip("/")
-            if path == "feedback":
-                return self._feedback(data)
+            if path in ("feedback", "assign", "observations"):
+                return web.json_response(self._report(request, path, data))
             if (request.method, path) == ("POST", "chat/completions"):
                 body = wire.read_chat(data)
                 if self._chat.config.match_model in (None, body.get("model")):
                     return await self._chat.serve(request, body, self._router.routing)
             return await self._forward(request, path, data)
-        except wire.BadRequest as fault:
+        except (wire.BadRequest, InputError) as fault:
             return wire.error(400, str(fault))
         except web.RequestPayloadError:
             return wire.error(400, "the body does not match its Content-Encoding or its length")
@@ -49,28 +47,11 @@ class Traffic:
         except ConnectionError:  # the client left
             return web.Response(status=499)
 
-    def _feedback(self, data: bytes) -> web.Response:
-        try:
-            body = wire.loads(data)
-            name, kind, found = (
-                body["kind"],
-                _FEEDBACK[body["kind"]],
-                ids.read_id(self._router.routing.secret, body["request_id"]),
-            )
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise wire.BadRequest('send {"request_id": …, "kind": "flag" or "escalation"}') from None
-        metrics = self._chat.metrics
-        if found is None or (kind, found[1].request) in self._seen:
-            reason = "repeated" if found else "unknown"
-            metrics.ignored[reason].inc()
-            return web.json_response({"counted": False, "reason": reason})
-        rollout, ticket = found
-        self._seen[kind, ticket.request] = None
-        if len(self._seen) > _REMEMBERED_FEEDBACK:  # the evidence keeps its own, complete list
-            self._seen = dict.fromkeys(list(self._seen)[_REMEMBERED_FEEDBACK // 2 :])
-        metrics.feedback[ARMS[ticket.canary], name].inc()
-        self._chat.inbox.put(rollout, Observation(kind, time.time(), ticket))
-        return web.json_response({"counted": True})
+    def _report(self, request: web.Request, path: str, data: bytes) -> dict[str, Any]:
+        routing = self._router.routing
+        if path == "assign":
+            return self._reports.assign(data, request.headers.get("X-Pitbird-Unit"), routing)
+        return (self._reports.feedback if path == "feedback" else self._reports.observe)(data, routing)
 
     async def _forward(self, request: web.Request, path: str, data: bytes) -> web.StreamResponse:
         stable = self._router.routing.stable

@@ -1,7 +1,7 @@
 """Folds observations into evidence. The same observations in the same order always give the same evidence."""
 
 import math
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Iterable
 
 from pitbird.stats.intervals import quantile
@@ -17,7 +17,7 @@ TAIL = 0.98
 COST_CAP = 10
 BUSY_SHARE = 0.05
 _SHORTEST = 1e-6
-_MOST_LATENCIES = 100_000
+_MOST_LATENCIES = _MOST_REPORTS = 100_000
 
 
 class Evidence:
@@ -43,7 +43,8 @@ class Evidence:
         self._in_flight: set[int] = set()
         self._open: dict[int, bool] = {}
         """Requests within the cap that late signals may refer to, and whether they were tested as unflagged."""
-        self._feedback_seen: set[tuple[str, int]] = set()
+        self._signalled: dict[Metric, set[int]] = {metric: set() for metric in margins}
+        self._reported: OrderedDict[int, None] = OrderedDict()
         self._latencies: list[float] = []
         self._baselines = {metric: Moments() for metric in margins}
         self._feedback = [metric for metric in FEEDBACK if metric in margins]
@@ -69,8 +70,10 @@ class Evidence:
         elif kind == "flags" or kind == "escalations":
             self._feed_back(kind, ticket)
         elif kind == "quality":
-            if value is not None and ticket.request in self._open and not self.health.outage:
+            if value is not None and ticket.request in self._open and self._is_first(kind, ticket):
                 self._measure("quality", ticket, value, 1 - value)
+        elif kind == "reported_ok" or kind == "reported_error":
+            self._report(observation._replace(kind="ok" if kind == "reported_ok" else "error"))
         else:
             counted = ticket.request in self._in_flight
             self._in_flight.discard(ticket.request)
@@ -78,6 +81,21 @@ class Evidence:
                 self.health.add(ticket.canary, ticket.unit, at, kind == "error")
             if kind != "rejected" and not self.health.outage:
                 self._finish(kind, ticket, value, cost, counted)
+
+    def _report(self, result: Observation) -> None:
+        """A client that tries again may reach another replica, so repeats are told here."""
+        if (request := result.ticket.request) not in self._reported:
+            self._reported[request] = None
+            if len(self._reported) > _MOST_REPORTS:
+                self._reported.popitem(last=False)
+            self._arrive(result.ticket)
+            self.add(result)
+
+    def _is_first(self, metric: Metric, ticket: Ticket) -> bool:
+        if metric not in self.series or self.health.outage or ticket.request in self._signalled[metric]:
+            return False
+        self._signalled[metric].add(ticket.request)
+        return True
 
     def _arrive(self, ticket: Ticket) -> None:
         unit = ticket.unit
@@ -99,6 +117,8 @@ class Evidence:
                 self._open[ticket.request] = any(self.series[metric].centre is not None for metric in self._feedback)
             for metric in self._feedback:
                 self._measure(metric, ticket, 0.0, 0.0)
+                if ticket.request in self._signalled[metric]:  # through a replica that shipped it sooner
+                    self._raise(metric, ticket)
 
     def _finish(self, kind: str, ticket: Ticket, latency: float | None, cost: float | None, counted: bool) -> None:
         # A client that gave up had waited at least this long, which is enough to know that it was slow.
@@ -129,16 +149,16 @@ class Evidence:
         self._measure("tail_latency", ticket, slow, slow)
 
     def _feed_back(self, metric: Metric, ticket: Ticket) -> None:
-        series = self.series.get(metric)
-        if series is None or self.health.outage or (metric, ticket.request) in self._feedback_seen:
-            return
-        self._feedback_seen.add((metric, ticket.request))
-        series.event(ticket)
-        if ticket.request in self._open:
-            series.values[ticket.canary].total += 1
-            self._baselines[metric].total += not ticket.canary
-            if self._open[ticket.request]:
-                series.raise_to_one(ticket)
+        if self._is_first(metric, ticket):
+            self.series[metric].event(ticket)
+            if ticket.request in self._open:
+                self._raise(metric, ticket)
+
+    def _raise(self, metric: Metric, ticket: Ticket) -> None:
+        self.series[metric].values[ticket.canary].total += 1
+        self._baselines[metric].total += not ticket.canary
+        if self._open[ticket.request]:
+            self.series[metric].raise_to_one(ticket)
 
     def _measure(self, metric: Metric, ticket: Ticket, value: float, y: float) -> None:
         """`y` is the value on the scale of its test, where higher is worse."""

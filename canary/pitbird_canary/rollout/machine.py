@@ -48,7 +48,6 @@ class Decision:
     event: str
     rollout: Rollout
     """As it is afterwards, with the reason."""
-    readings: tuple[Reading, ...] = ()
 
 
 def begin(id: str, schedule: Schedule, now: float) -> Rollout:
@@ -69,7 +68,7 @@ def look(rollout: Rollout, evidence: Evidence, now: float) -> Decision | None:
     change = _on_outage(rollout, evidence, now)
     if change is None and not rollout.outage:
         change = _on_harm(rollout, evidence) or _on_split(rollout, evidence) or _on_progress(rollout, evidence, now)
-    return change and Decision(*change, readings(evidence))
+    return change and Decision(*change)
 
 
 def readings(evidence: Evidence) -> tuple[Reading, ...]:

@@ -2,8 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-Kind = Literal["arrival", "ok", "error", "left", "rejected", "flags", "escalations", "quality"]
-"""`left`: the client went away. `rejected`: the request itself was at fault."""
+Kind = Literal[
+    "arrival", "ok", "error", "left", "rejected", "flags", "escalations", "quality", "reported_ok", "reported_error"
+]
+"""`left`: the client went away. `rejected`: the request itself was at fault. A report is an arrival and its end."""
 
 
 class Ticket(NamedTuple):

@@ -34,6 +34,10 @@ class Schedule:
     deadline: float
     hold_on_deadline: bool = False
 
+    def step_at(self, weight: float) -> int:
+        """The last step whose weight this has reached."""
+        return max(0, sum(step.weight <= weight for step in self.steps) - 1)
+
 
 def to_scale(metric: Metric, margin: float) -> float:
     """Latency is tested as a logarithm, so its margin is one too."""

@@ -1,0 +1,45 @@
+rule_files: [../../canary/deploy/alerts.yml]
+tests:
+  - name: a healthy rollout, a rollback at 30 minutes, and silence an hour later
+    interval: 1m
+    input_series:
+      - {series: 'pitbird_rollout_state{app="a", state="rolled_back"}', values: 0x29 1x90}
+      - {series: 'pitbird_rollout_info{app="a", pitbird_rollout="r-1"}', values: 1x29 stale}
+      - {series: 'pitbird_canary_weight{app="a"}', values: 5x29 0x90}
+      - {series: 'pitbird_last_change_timestamp_seconds{app="a"}', values: 0x29 1800x90}
+      - {series: 'pitbird_requests_total{app="a", arm="canary"}', values: 0+9x29 261x90}
+      - {series: 'pitbird_leader{app="a", instance="1"}', values: 1x10 0x110}
+      - {series: 'pitbird_leader{app="a", instance="2"}', values: 0x10 1x110}
+      - {series: 'pitbird_store_up{app="a"}', values: 1x120}
+      - {series: 'pitbird_dropped_total{app="a", queue="quality"}', values: 7x120}
+    promql_expr_test:
+      - {expr: &firing 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 25m, exp_samples: []}
+      - {expr: *firing, eval_time: 31m, exp_samples: [{labels: '{alertname="PitbirdRolledBack"}', value: 1}]}
+      - {expr: *firing, eval_time: 95m, exp_samples: []}
+  - name: a rollout with no requests has no data, and later is stuck
+    interval: 1m
+    input_series:
+      - {series: 'pitbird_rollout_info{app="a", pitbird_rollout="r-1"}', values: 1x400}
+      - {series: 'pitbird_last_change_timestamp_seconds{app="a"}', values: 0x400}
+      - {series: 'pitbird_requests_total{app="a", arm="canary"}', values: 3x400}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 5m, exp_samples: []}
+      - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="PitbirdNoData"}', value: 1}]}
+      - expr: *firing
+        eval_time: 361m
+        exp_samples: [{labels: '{alertname="PitbirdNoData"}', value: 1}, {labels: '{alertname="PitbirdStuck"}', value: 1}]
+  - name: one app loses its store and drops items, and another's replicas are gone
+    interval: 1m
+    input_series:
+      - {series: 'pitbird_leader{app="a"}', values: 1x4 0x20}
+      - {series: 'pitbird_leader{app="b"}', values: 1x4 stale}
+      - {series: 'pitbird_store_up{app="a"}', values: 1x4 0x20}
+      - {series: 'pitbird_dropped_total{app="a", queue="observations"}', values: 0x4 9+9x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 4m, exp_samples: []}
+      - expr: *firing
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{alertname="PitbirdNoLeader"}', value: 2}
+          - {labels: '{alertname="PitbirdStoreDown"}', value: 1}
+          - {labels: '{alertname="PitbirdDroppedSamples"}', value: 1}
