@@ -52,10 +52,11 @@ class Controller:
         await self._sync()
 
     async def close(self) -> None:
-        with suppress(StoreError):
-            await self.change(lambda state, now: None)
-            while await self.replica.ship():
-                pass
+        async with self._turn:
+            with suppress(StoreError):
+                await self._sync()
+                while await self.replica.ship():
+                    pass
         await self.replica.close()
         if self._owed:
             raise StoreError(f"The rollback of {self._owed[0][0]} was never stored. Repeat it after the restart.")
@@ -107,13 +108,20 @@ class Controller:
 
     async def change(self, plan: Callable[[State, float], Change | None]) -> None:
         """Any replica may carry out a command. It is planned again whenever another change gets in first."""
+        self._refuse_in_a_fault()
         async with self._turn:
+            self._refuse_in_a_fault()
             try:
                 await self._sync()
                 await self._persist(plan)
             except StoreError as error:
                 self._fail(error)
                 raise
+
+    def _refuse_in_a_fault(self) -> None:
+        """Only the tick tries the store again, so that a rollback never queues behind calls that hang."""
+        if self.store_fault:
+            raise StoreError(self.store_fault)
 
     async def catch_up(self) -> None:
         """So that what one replica has acknowledged shows at once on another."""
@@ -135,7 +143,7 @@ class Controller:
         try:
             await self.change(plan)
         except StoreError as error:
-            if name != "rollback" or not aimed:
+            if name != "rollback" or not aimed or all(each.rollout.id != aimed for each in self.state.attempts):
                 raise
             self.owe_rollback(aimed, reason)
             here = "on this replica alone" if self.replica.store.shared else "here"
@@ -158,7 +166,13 @@ class Controller:
         return None
 
     async def _sync(self) -> None:
+        ended = {
+            each.rollout.id: each.rollout.reason for each in self.state.attempts if each.rollout.phase == "rolled_back"
+        }
         await self.replica.refresh()
+        for id in (each.rollout.id for each in self.state.attempts if each.rollout.phase != "rolled_back"):
+            if id in ended:  # a backup was restored, or a standby took over without the last writes
+                self.owe_rollback(id, f"The store had lost this rollback: {ended[id]}")
         if live := self.state.live:
             try:
                 self.router.arm(live.candidate)
@@ -181,14 +195,18 @@ class Controller:
         self.store_fault = str(error)
         self._route_to_safety()
 
-    def _route_to_safety(self) -> None:
-        """All traffic to stable, as it will be once the rollbacks that are owed are stored."""
+    @property
+    def state_in_force(self) -> State:
+        """As it will be once the rollbacks that are owed are stored."""
         state = self.state
         for id, reason in self._owed:
             with suppress(Refused):
                 state = reduce(states.applied, states.command(state, "rollback", id, reason, 0), state)
+        return state
+
+    def _route_to_safety(self) -> None:
         with suppress(StoreError):
-            self._route(state, split=False)
+            self._route(self.state_in_force, split=False)
 
     def _route(self, state: State, split: bool) -> None:
         until = self.replica.heard + TRUSTED_SECONDS if self.replica.store.shared else math.inf

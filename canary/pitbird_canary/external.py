@@ -15,9 +15,10 @@ class Ruling(NamedTuple):
 
 
 def attempt_of(state: State, revision: str) -> Attempt | None:
-    """A failure is remembered, so that a late call cannot start it again. A pass holds only until the next release."""
+    """A late call starts nothing again. Only a release that passed and has since been replaced needs new evidence."""
+    serving = next((attempt for attempt in state.attempts if attempt.rollout.phase == "promoted"), None)
     found = next((attempt for attempt in state.attempts if attempt.revision == revision), None)
-    return None if found and found.rollout.phase == "promoted" and found is not state.latest else found
+    return None if found and found.rollout.phase == "promoted" and found is not serving else found
 
 
 def watched(revision: str, id: str, schedule: Schedule, state: State, now: float) -> Change | None:

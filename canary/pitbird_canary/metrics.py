@@ -41,7 +41,9 @@ class Metrics:
         self.unknown_usage = add(Counter, "unknown_usage", "Good replies that reported no tokens.", arm=ARMS)
         self.fallbacks = add(Counter, "fallbacks", "Canary requests that were passed on to stable.")[()]
         self.feedback = add(Counter, "feedback", "Feedback that was counted.", arm=ARMS, kind=("flag", "escalation"))
-        self.ignored = add(Counter, "ignored_feedback", "Feedback that was not.", reason=("unknown", "repeated"))
+        self.ignored = add(
+            Counter, "ignored_feedback", "Feedback that was not.", reason=("unknown", "repeated", "ended")
+        )
         reasons = ("unknown", "repeated", "no_rollout", "weight")
         self.ignored_observations = add(Counter, "ignored_observations", "Reports that did not count.", reason=reasons)
         self.quality = add(Histogram, "quality_score", "Scores of sampled replies.", arm=ARMS)

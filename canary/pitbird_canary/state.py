@@ -157,7 +157,7 @@ def _rollback(state: State, attempt: Attempt, named: bool, reason: str) -> list[
     brought_it = (
         a for a in state.attempts if a.rollout.phase == "promoted" and a.previous != a.candidate == state.stable
     )
-    if attempt.previous == attempt.candidate and (earlier := next(brought_it, None)):
+    if attempt.previous == attempt.candidate and not attempt.revision and (earlier := next(brought_it, None)):
         raise Refused(f"Rollout {rollout.id} changed nothing. This release came with --rollout {earlier.rollout.id}")
     running = (
         [ended(state.live.rollout, f"Its stable, from rollout {rollout.id}, was rolled back.")] if state.live else []

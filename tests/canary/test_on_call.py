@@ -35,7 +35,17 @@ def test_a_real_rule_and_alertmanager_roll_back_and_hear_of_it(project, canary):
     canary.serve(notify=[{"url_env": "ALERTMANAGER_URL", "format": "alertmanager"}])
     manual = (REPOSITORY / "docs/on-call.md").read_text()
     rule, routing = (yaml.safe_load(block.partition("```")[0]) for block in manual.split("```yaml")[1:3])
-    project.write("rules.yml", {"groups": [{"name": "own", "rules": [rule[0] | {"for": "0s"}]}]})
+    project.write(
+        "rules.yml",
+        {
+            "groups": [
+                {
+                    "name": "own",
+                    "rules": [rule[0] | {"for": "0s", "expr": rule[0]["expr"].replace("offset 10m", "offset 1s")}],
+                }
+            ]
+        },
+    )
     [hook] = routing["receivers"][1]["webhook_configs"]
     hook["url"] = f"{canary.admin_url}/hooks/alertmanager"
     hook["http_config"]["authorization"]["credentials_file"] = project.write("hook-token", HOOK_TOKEN)

@@ -96,7 +96,7 @@ def test_argo_gets_a_verdict_for_each_revision_and_step(canary):
         assert canary.chat().arm == "stable"
         wait_until(lambda: report(canary, set_weight["setWeight"]) and argo(canary, "good", weight) == "pass")  # noqa: B023
     assert (canary.status["state"], canary.status["stable"]) == ("promoted", stable)
-    assert argo(canary, "bad", 5) == "wait"
+    assert [argo(canary, *asked) for asked in (("bad", 5), ("good", 50), ("bad", 5))] == ["wait", "pass", "wait"]
     assert report(canary, 50, revision="good", count=50)["counted"] < 50
     assert report(canary, 100)["counted"] == 0
     wait_until(lambda: report(canary, 5, broken=True) and argo(canary, "bad", 25) == "fail")
@@ -117,6 +117,8 @@ def test_a_fault_of_ours_is_a_wait(canary):
     with closing(sqlite3.connect(".pitbird/canary.db", isolation_level=None)) as database:
         database.execute("BEGIN EXCLUSIVE")
         assert argo(canary, "r", 5) == "wait"
+        assert "in force" not in canary.cli("rollback", "--rollout", "r-typo").err
+        assert (canary.cli("rollback").code, argo(canary, "r", 5)) == (3, "fail")
 
 
 def flagger(canary, kind, checksum, token=HOOK_TOKEN):
@@ -143,3 +145,10 @@ def test_flagger_is_held_at_each_weight_until_there_is_evidence(canary):
     assert (flagger(canary, "rollback", "bad"), flagger(canary, "confirm-traffic-increase", "bad")) == (False, True)
     wait_until(lambda: report(canary, 5, broken=True) and flagger(canary, "rollback", "bad"))
     assert not any(flagger(canary, kind, "bad") for kind in ("confirm-traffic-increase", "confirm-promotion"))
+
+
+def test_a_step_does_not_pass_on_the_canarys_reports_alone(canary):
+    assert argo(canary.serve(split="external", steps=STEPS), "r", 5) == "wait"
+    canary.send("/v1/observations", [{"arm": "canary", "weight": 5, "unit": "probe"}] * 20)
+    wait_until(lambda: "requests on stable, to compare with" in canary.status["waiting_for"])
+    assert argo(canary, "r", 5) == "wait"

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict
 
 import orjson
+import psycopg
 import pytest
 
 from pitbird_canary.rollout import machine
@@ -208,3 +209,13 @@ def test_replicas_need_one_token_between_them(fleet, postgres, monkeypatch):
     monkeypatch.delenv("PITBIRD_ADMIN_TOKEN")
     run = fleet[0].cli("serve", "-c", "configs/replica0.yaml")
     assert (run.code, "PITBIRD_ADMIN_TOKEN" in run.err) == (2, True)
+
+
+def test_a_restored_backup_does_not_reverse_a_rollback(fleet, postgres):
+    serve(fleet, url := postgres.new_database())
+    fleet[0].start()
+    with psycopg.connect(url, autocommit=True) as database:
+        backup = database.execute("SELECT version, document FROM pitbird_state").fetchone()
+        fleet[0].admin("/api/rollback", {})
+        database.execute("UPDATE pitbird_state SET version = %s, document = %s", backup)
+    assert (status(fleet[0])["state"], {answer.arm for answer in fleet[0].load(20)}) == ("rolled_back", {"stable"})

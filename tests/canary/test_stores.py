@@ -170,7 +170,12 @@ def test_replicas_that_start_at_once_make_the_tables_once(postgres):
 
 @pytest.mark.parametrize(
     ("url", "code"),
-    [("postgresql://u:hunter2@127.0.0.1:1/d", 3), ("postgresql://u:hunter2%zz@h/d", 2), ("mysql://u:hunter2@h", 2)],
+    [
+        ("postgresql://u:hunter2@127.0.0.1:1/d", 3),
+        ("postgresql://u:hunter2%zz@h/d", 2),
+        ("mysql://u:hunter2@h", 2),
+        ("postgresql://u:1/hunter2@127.0.0.1:1/d", 2),
+    ],
 )
 def test_a_bad_url_shows_no_password(canary, url, code):
     canary.configure(store=url)

@@ -80,6 +80,8 @@ class Admin:
         try:
             # A command is carried out whole, even if its caller hangs up.
             return await asyncio.shield(handler(request))
+        except web.RequestPayloadError:
+            return web.json_response({"error": "The body does not match its Content-Encoding or length."}, status=400)
         except PitbirdError as error:
             status = 400 if isinstance(error, InputError) else 409 if isinstance(error, Refused) else 503
             return web.json_response({"error": redact(str(error))}, status=status)
@@ -108,8 +110,9 @@ class Admin:
         if not status["store_fault"]:
             history["timeline"] = await replica.stored(replica.store.timeline, status["rollout"] or "")
             history["trail"] = await replica.stored(replica.store.trail, _TRAIL_ON_PAGE)
+        words = {"share": display.share(status), "fault": display.fault_effect(status)}
         cards = [display.card(Reading(**reading)) for reading in status["metrics"]]
-        return web.json_response({"status": status, "share": display.share(status), "metrics": cards, **history})
+        return web.json_response({"status": status, **words, "metrics": cards, **history})
 
     async def _metrics(self, _request: web.Request) -> web.Response:
         set_gauges(self.controller)

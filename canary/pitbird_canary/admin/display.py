@@ -23,6 +23,10 @@ def share(status: dict[str, Any]) -> str:
     return f"{'up to ' * bool(status.get('revision'))}{status['weight']:g}% of traffic{step}{left}"
 
 
+def fault_effect(status: dict[str, Any]) -> str:
+    return "The other system holds its split" if status.get("revision") else "All traffic is on stable"
+
+
 def card(reading: Reading) -> dict[str, Any]:
     """One metric, for the status page."""
     name, stable, canary, requests, effect, margin, harm, safe = _row(reading)
@@ -33,7 +37,7 @@ def card(reading: Reading) -> dict[str, Any]:
 def describe(status: dict[str, Any]) -> str:
     lines = [headline(status)]
     if status["store_fault"]:
-        lines.append(f"ALL TRAFFIC IS ON STABLE: {status['store_fault']}")
+        lines.append(f"{fault_effect(status).upper()}: {status['store_fault']}")
     if status["metrics"]:
         heading = ("Metric", "Stable", "Canary", "Requests", "Worse by (95%)", "Margin", "Harm", "Safe")
         lines += ["", *table([heading, *(_row(Reading(**reading)) for reading in status["metrics"])])]

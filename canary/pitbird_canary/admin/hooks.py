@@ -65,7 +65,7 @@ class Hooks:
         try:
             metadata = read_body(await request.read(), _Webhook).metadata or {}
             return is_one_of(str(metadata.get("token", "")), self._tokens)
-        except PitbirdError:
+        except (PitbirdError, web.RequestPayloadError):
             return False
 
     async def _alertmanager(self, request: web.Request) -> web.Response:
@@ -88,6 +88,9 @@ class Hooks:
     async def _attempt(self, revision: str) -> Attempt:
         if self._config.split != "external":
             raise Refused("Pitbird splits this traffic itself. Set 'split: external' in the canary config.")
+        known = external.attempt_of(self._controller.state_in_force, revision)
+        if self._controller.store_fault and known and known.rollout.phase == "rolled_back":
+            return known
         await self._controller.change(partial(external.watched, revision, new_id(), self._config.schedule()))
         attempt = external.attempt_of(self._controller.state, revision)
         assert attempt
@@ -99,7 +102,7 @@ class Hooks:
             asked = read_body(await request.read(), _Measurement)
             attempt = await self._attempt(asked.revision)
             ruling = external.ruling(attempt, attempt.rollout.schedule.step_at(asked.weight))
-        except PitbirdError as error:
+        except (PitbirdError, web.RequestPayloadError) as error:
             ruling = Ruling("wait", redact(str(error)))
         return web.json_response(ruling._asdict())
 
@@ -114,7 +117,7 @@ class Hooks:
             ) from None
         if hook == "rollback":
             await self._controller.catch_up()
-            known = external.attempt_of(self._controller.state, revision)
+            known = external.attempt_of(self._controller.state_in_force, revision)
             ruling = (
                 external.ruling(known, len(known.rollout.schedule.steps)) if known else Ruling("wait", "It is new.")
             )

@@ -26,7 +26,8 @@ def status_of(canary: Canary, controller: Controller, id: str | None = None) -> 
         return status
     rollout, evidence = attempt.rollout, replica.evidence if attempt is state.latest else None
     status |= {"rollout": rollout.id, "state": rollout.state, "reason": rollout.reason, "revision": attempt.revision}
-    status |= {"weight": 0 if controller.store_fault else rollout.weight, "candidate": attempt.candidate.fingerprint}
+    unsplit = controller.store_fault and not attempt.revision
+    status |= {"weight": 0 if unsplit else rollout.weight, "candidate": attempt.candidate.fingerprint}
     status |= {"step": rollout.step + 1, "steps": len(rollout.schedule.steps)}
     if rollout.phase == "running":
         status["seconds_left"] = max(0, round(rollout.expires - (rollout.paused_at or now)))

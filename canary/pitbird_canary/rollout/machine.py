@@ -138,6 +138,8 @@ def _step_lacks(rollout: Rollout, evidence: Evidence, now: float) -> list[str]:
         lacks.append(f"{words.span(max(1, time_left))} more at this weight")
     if (requests_left := step.min_requests - evidence.answered[rollout.step]) > 0:
         lacks.append(f"{requests_left:,} more requests on the canary")
+    elif not evidence.arrived[0]:
+        lacks.append("requests on stable, to compare with")
     return lacks
 
 

@@ -1,6 +1,7 @@
 """The store in PostgreSQL, for replicas."""
 
 import os
+import re
 import socket
 from contextlib import suppress
 from typing import Any
@@ -25,13 +26,16 @@ class PostgresStore(Store):
 
     def __init__(self, url: str, app: str) -> None:
         """Raises ValueError for a URL that cannot be read."""
+        credentials, at, _ = url.partition("://")[2].rpartition("@")
+        if at and re.search("[/@?#]", credentials):  # parts of the password would be taken for the host, and shown
+            raise ValueError("percent-encode each / @ ? # in its password, or use PGPASSWORD")
         try:
             self._settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(url)
         except psycopg.Error:  # its message quotes the URL, password and all
             raise ValueError("it is not a PostgreSQL URL") from None
         secrets.mask([url, str(self._settings.get("password", ""))] * ("password" in self._settings))
         host, port, database = (self._settings.get(key, "") for key in ("host", "port", "dbname"))
-        super().__init__(f"postgresql://{str(host).rpartition('@')[2]}{':' * bool(port)}{port}/{database}", app)
+        super().__init__(f"postgresql://{host}{':' * bool(port)}{port}/{database}", app)
         self._connection: psycopg.Connection[Any] | None = None
 
     def _run(self, *statements: Statement) -> list[Any]:

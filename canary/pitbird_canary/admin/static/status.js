@@ -62,8 +62,8 @@ function card(metric, timeline) {
   );
 }
 
-function show({ status, share, metrics, timeline, trail }) {
-  shown = status;
+function show({ status, share, fault, metrics, timeline, trail }) {
+  shown = { ...status, fault };
   const state = status.state.replace("_", " ").replace(/^./, (letter) => letter.toUpperCase());
   document.title = `${state} · Pitbird · ${status.name}`;
   find("header").className = status.state;
@@ -87,7 +87,7 @@ async function refresh() {
   let trouble = "";
   try {
     if (sessionStorage.token) show(await call("overview"));
-    if (shown?.store_fault) trouble = `This server sends all its traffic to stable: ${shown.store_fault}`;
+    if (shown?.store_fault) trouble = `${shown.fault}: ${shown.store_fault}`;
     find("main").className = "";
   } catch (error) {
     trouble = sessionStorage.token ? `The server does not answer, so this page may be out of date (${error.message}).` : error.message;
