@@ -28,6 +28,7 @@ bench: .venv/.dev ## The figures in docs/measurements.md.
 	$(BIN)/python -m benchmarks.gate_verdicts
 	$(BIN)/python -m benchmarks.canary_decisions
 	$(BIN)/python -m benchmarks.bias_verdicts
+	$(BIN)/python -m benchmarks.drift_alarms
 	$(BIN)/python -m benchmarks.replicas
 	$(BIN)/python -m benchmarks.local_generation
 

@@ -35,7 +35,9 @@ class Exchange(NamedTuple):
     rollout: str
     ticket: Ticket
     messages: list[Message]
+    vars: dict[str, Any]
     reply: Reply
+    failed: bool = False
 
 
 class Sampler:
@@ -73,7 +75,10 @@ class Sampler:
 
     async def _scores(self, batch: list[Exchange]) -> list[float | None]:
         try:
-            subjects = [Subject(Case.model_construct(id=e.id, input=transcript(e.messages)), e.reply) for e in batch]
+            subjects = [
+                Subject(Case.model_construct(id=e.id, input=transcript(e.messages), vars=e.vars), e.reply)
+                for e in batch
+            ]
             with passing_session() as session:
                 scored = await Scorer(session, self._judge, self._models).score([(self._checks, s) for s in subjects])
         except Exception as error:
@@ -102,7 +107,8 @@ class Sampler:
     def _keep(self, exchange: Exchange, score: float | None) -> None:
         sample: dict[str, Any] = {"id": exchange.id, "at": time.time(), "rollout": exchange.rollout or None}
         sample |= {"arm": ARMS[exchange.ticket.canary], "score": score}
-        sample |= {"messages": exchange.messages, "output": exchange.reply.shown()}
+        sample |= {"messages": exchange.messages, "vars": exchange.vars, "error": exchange.failed}
+        sample["output"] = None if exchange.failed else exchange.reply.shown()
         try:
             self._inbox.keep(json.dumps(redact_data(sample)).encode())
         except RecursionError:  # a client's nesting must not reach the server

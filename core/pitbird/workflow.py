@@ -46,4 +46,7 @@ def render(source: str, hosted: bool, shards: int, extras: str, key: str | None)
         "extras": extras,
         "key": key,
     }
-    return {f"{FOLDER}/{name}": environment.get_template(name).render(values) for name in environment.list_templates()}
+    return {
+        f"{FOLDER}/{name}": environment.get_template(name).render(values)
+        for name in environment.list_templates(["yml"])
+    }

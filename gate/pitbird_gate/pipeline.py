@@ -3,9 +3,12 @@
 import asyncio
 import signal
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from pitbird.progress import showing_progress
 from pitbird.providers.cache import Cache
 from pitbird.providers.client import Client
 from pitbird.providers.limits import Budget, Pacer
@@ -14,8 +17,8 @@ from pitbird_gate.assemble import assemble
 from pitbird_gate.bias import run as bias
 from pitbird_gate.decide import policy
 from pitbird_gate.decide.findings import Finding
-from pitbird_gate.plan import Plan
-from pitbird_gate.record import Record, Shard
+from pitbird_gate.plan import Plan, connect, make_plan
+from pitbird_gate.record import Invocation, Record, Shard
 from pitbird_gate.runner import Runner
 from pitbird_gate.shards import cases_of, plan_digest
 
@@ -48,6 +51,34 @@ async def open_session(
     finally:
         await asyncio.gather(*(client.close() for client in clients), return_exceptions=True)
         session.cache.close()
+
+
+@contextmanager
+def planned(
+    invocation: Invocation,
+    baseline_url: str | None = None,
+    connected: bool = True,
+    probes: bool = True,
+    drift: bool = False,
+) -> Iterator[Plan]:
+    """A git baseline's files last as long as this does."""
+    with TemporaryDirectory(prefix="pitbird-") as scratch:
+        plan = make_plan(invocation, Path(scratch), probes)
+        plan.drift = drift
+        if connected:
+            connect(plan, baseline_url)
+        yield plan
+
+
+def run_with_progress(
+    plan: Plan,
+    concurrency: int | None,
+    use_cache: bool,
+    shard: tuple[int, int] | None = None,
+    screened: Sequence[Record] = (),
+) -> Record:
+    with showing_progress() as progress:
+        return asyncio.run(run_gate(plan, concurrency, use_cache, progress, shard, screened))
 
 
 async def run_gate(

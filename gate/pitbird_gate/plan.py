@@ -14,7 +14,7 @@ from pitbird_gate.askable import check_askable, check_variables, lacking
 from pitbird_gate.baseline import Baseline, find_baseline
 from pitbird_gate.bias import load as bias
 from pitbird_gate.bias.probe import Probe
-from pitbird_gate.config import Gate, GateConfig, load_gate
+from pitbird_gate.config import Gate, GateConfig, Thresholds, load_gate
 from pitbird_gate.decide.evidence import BaselineKind, CaseFacts, Scope, Setup, exact
 from pitbird_gate.decide.findings import Finding
 from pitbird_gate.golden import guard
@@ -45,6 +45,8 @@ class Plan:
     """A stored run's samples, for the cases that still ask the same."""
     unpaired: set[str] = field(default_factory=set)
     judge: Bench | None = None
+    drift: bool = False
+    """Only a change against the stored run counts, and no absolute threshold."""
     findings: list[Finding] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
 
@@ -69,8 +71,8 @@ class Plan:
     def clients(self) -> list[Client]:
         return self.arms + ([self.judge.client] if self.judge else [])
 
-    def setup(self) -> Setup:
-        cases, limits = [golden.case for golden in self.cases], self.rules.thresholds
+    def setup(self, limits: Thresholds | None = None) -> Setup:
+        cases, limits = [golden.case for golden in self.cases], limits or self.rules.thresholds
         counted = tuple(index for index, case in enumerate(cases) if not case.known_failure)
         scopes = [Scope(None, counted, exact(limits.min_pass_rate), exact(limits.max_drop))]
         for name, own in limits.slices.items():
@@ -89,13 +91,16 @@ class Plan:
         varies = any(not client.deterministic for client in self.arms)
         varies |= bool(stored and stored.candidate and stored.candidate.varies)
         kind: BaselineKind = "stored" if stored or (live and live.replays) else "live" if live else "none"
-        return Setup(tuple(facts), tuple(scopes), kind, varies, self.invocation.samples)
+        setup = Setup(tuple(facts), tuple(scopes), kind, varies, self.invocation.samples)
+        sound = {id for id, trials in self.stored.items() if all(trial.passed for trial in trials)}
+        return setup.for_drift(sound) if self.drift else setup
 
 
-def make_plan(invocation: Invocation, scratch: Path) -> Plan:
+def make_plan(invocation: Invocation, scratch: Path, with_probes: bool = True) -> Plan:
     """Raises one InputError with every problem found. `scratch` must outlive the plan."""
     gate, problems = load_gate(Source.at(invocation.config)), Problems()
-    cases, probes = load_golden(gate, problems), bias.load_probes(gate, problems)
+    drafts: list[str] = []
+    cases, probes = load_golden(gate, problems, drafts), bias.load_probes(gate, problems) if with_probes else []
     if not problems.found:
         _check_slices(gate, cases, problems)
     candidate, baseline, baseline_client = None, Baseline(), None
@@ -111,6 +116,8 @@ def make_plan(invocation: Invocation, scratch: Path) -> Plan:
     plan = Plan(invocation, gate, cases, candidate, baseline, baseline_client, written=cases)
     plan.probes = plan.written_probes = probes
     plan.notices += baseline.notices
+    if drafts:
+        plan.notices.append(f"{count(len(drafts), 'draft')} with no checks yet, left out: {some(drafts)}.")
     plan.findings += baseline.findings
     if baseline.gate:
         _hold_to_ref(plan, problems)

@@ -153,6 +153,26 @@ class Override:
     at: str
 
 
+@dataclass(frozen=True, slots=True)
+class Checked:
+    """One drift check, as a line of the history."""
+
+    at: str
+    verdict: Verdict
+    reference_rate: float
+    pass_rate: float
+    interval: Interval
+    """Of the change."""
+    model: str
+    accepted: str
+
+
+@dataclass(frozen=True, slots=True)
+class Drift:
+    accepted: str
+    history: list[Checked]
+
+
 @dataclass(slots=True, kw_only=True)
 class Record:
     format: int
@@ -170,6 +190,7 @@ class Record:
     """Nothing had changed, so nothing was run."""
     shard: Shard | None = None
     override: Override | None = None
+    drift: Drift | None = None
     created: str = ""
     pitbird: str = ""
     invocation: Invocation = field(default_factory=Invocation)

@@ -57,7 +57,8 @@ class Runner:
         plan, stored = self.plan, self.plan.baseline.stored
         label = "twin/bias" if plan.probes and self._twins else "bias"
         baseline = Side(plan.baseline_client, stored.bias if stored else (), True, label, plan.unprobed)
-        return await collect(self.scorer, plan.probes, [Side(plan.candidate), baseline], plan.invocation.samples, shard)
+        samples = None if plan.drift else plan.invocation.samples
+        return await collect(self.scorer, plan.probes, [Side(plan.candidate), baseline], samples, shard)
 
     async def follow(self, policy: Step[T]) -> T:
         try:

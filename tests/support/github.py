@@ -19,6 +19,7 @@ class GitHub:
     def __init__(self, server, folder):
         self.server, self.folder = server, folder
         self.comments, self.events, self.runs, self.labels, self.interruptions = [], [], [], [], []
+        self.issues = []
         self.roles = {"maintainer": "maintain", "author": "write"}
         self.head, self.login, self.read_only, self.clock = HEAD, None, False, 0
         server.answer = self.answer
@@ -74,6 +75,7 @@ class GitHub:
         if user := re.fullmatch(r"/collaborators/(\w+)/permission", path):
             return {"permission": "write", "role_name": self.roles[user[1]]}
         lists = {"/issues/7/comments": self.comments, "/issues/7/events": self.events, "/actions/runs": self.runs}
+        lists["/issues"] = self.issues
         if path not in lists:
             return Response({"message": "Not Found"}, 404)
         query = parse_qs(urlsplit(request.path).query)
@@ -88,6 +90,14 @@ class GitHub:
             return _REFUSED
         if len(request.body["body"]) > 65_536:
             return Response({"message": "Body is too long (maximum is 65536 characters)"}, 422)
+        if (request.method, path) == ("POST", "/issues"):
+            self.issues.append(
+                {"number": 100 + len(self.issues), "state": "open", "user": {"login": BOT}} | request.body
+            )
+            return Response(self.issues[-1], 201)
+        if issue := next((issue for issue in self.issues if path == f"/issues/{issue['number']}"), None):
+            issue.update(request.body)
+            return issue
         if (request.method, path) == ("POST", "/issues/7/comments"):
             return Response(self.comment(request.body["body"], self.login or BOT), 201)
         [comment] = [comment for comment in self.comments if path == f"/issues/comments/{comment['id']}"]

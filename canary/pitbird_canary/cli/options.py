@@ -2,6 +2,9 @@
 
 import click
 
+from pitbird.options import as_json as as_json
+from pitbird.options import out_file as out_file
+
 config = click.option("-c", "--config", default="configs/canary.yaml", metavar="FILE", show_default=True)
 url = click.option(
     "--url",
@@ -12,4 +15,3 @@ url = click.option(
     help="The admin port.",
 )
 rollout = click.option("--rollout", metavar="ID", help="Act on this rollout, and on no other.")
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

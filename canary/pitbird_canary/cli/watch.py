@@ -1,5 +1,6 @@
 """The commands that only read from the server."""
 
+import math
 import time
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import click
 
 from pitbird.console import note, print_json, say
 from pitbird.errors import EXIT_BLOCK, EXIT_OK, EXIT_UNDECIDED, PitbirdError
+from pitbird.options import duration
 from pitbird_canary.cli import options
 
 _POLL_SECONDS = 0.5
@@ -38,28 +40,19 @@ def status(url: str, rollout: str | None, watch: bool, as_json: bool) -> None:
         time.sleep(1)
 
 
-def _duration(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float:
-    from pitbird.domain.values import parse_duration
-
-    try:
-        return float("inf") if text is None else parse_duration(text)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-
-
 @click.command()
 @options.url
 @options.rollout
-@click.option("--timeout", metavar="DURATION", callback=_duration, help="Give up after this long. The rollout goes on.")
+@click.option("--timeout", metavar="DURATION", callback=duration, help="Give up after this long. The rollout goes on.")
 @options.as_json
-def wait(url: str, rollout: str | None, timeout: float, as_json: bool) -> None:
+def wait(url: str, rollout: str | None, timeout: float | None, as_json: bool) -> None:
     """Exit 0 on promotion, 1 on rollback, and 3 on a time-out, on expiry or with no rollout."""
     from pitbird_canary.admin.client import Unreachable, call
     from pitbird_canary.admin.display import describe, headline
 
     heard = started = time.monotonic()
     now: dict[str, Any] = call(url, "status", rollout=rollout)
-    while now["state"] not in _ENDINGS and time.monotonic() - started < timeout:
+    while now["state"] not in _ENDINGS and time.monotonic() - started < (timeout or math.inf):
         time.sleep(_POLL_SECONDS)
         try:
             before, now, heard = now, call(url, "status", rollout=now["rollout"]), time.monotonic()
@@ -98,9 +91,7 @@ def audit(url: str, as_json: bool) -> None:
 @click.command()
 @options.url
 @click.option("--stable", is_flag=True, help="Write the app config that is serving, in place of the samples.")
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="[default: standard output]"
-)
+@options.out_file
 def export(url: str, stable: bool, out: Path | None) -> None:
     """Write the stored prompts and replies as JSON Lines."""
     import json
@@ -108,11 +99,15 @@ def export(url: str, stable: bool, out: Path | None) -> None:
     from pitbird.files import write_whole
     from pitbird_canary.admin.client import call
 
-    lines = [json.dumps(call(url, "stable")["settings"], indent=1, ensure_ascii=False)] if stable else []
+    samples: dict[str, dict[str, Any]] = {}
     page: dict[str, Any] = {"last": 0}
     while not stable and page["last"] is not None:
         page = call(url, "samples", after=page["last"])
-        lines += page["samples"]
+        for part in map(json.loads, page["samples"]):  # feedback is stored apart, and may come first
+            whole = samples.setdefault(part["id"], {})
+            whole |= part | {"feedback": sorted({*whole.get("feedback", ()), *part.get("feedback", ())})}
+    lines = [json.dumps(call(url, "stable")["settings"], indent=1, ensure_ascii=False)] if stable else []
+    lines += [json.dumps(sample) for sample in samples.values() if "messages" in sample]
     if not lines and not page["stores_text"]:
         raise PitbirdError("No prompts or replies are stored. Set 'store_text' in the canary config to keep them.")
     text = "".join(f"{line}\n" for line in lines)

@@ -125,9 +125,12 @@ class _Call:
             cost = reply.cost
             self.chat.metrics.count_reply(ARMS[self.ticket.canary], reply, latency)
             if self.scored or self.kept:
-                exchange = Exchange(
-                    self.id, self.routing.rollout, self.ticket, self.body["messages"], replace(reply, latency=latency)
-                )
-                self.chat.sampler.offer(exchange, self.scored, self.kept)
+                self.chat.sampler.offer(self._exchange(replace(reply, latency=latency)), self.scored, self.kept)
+        elif kind == "error" and self.kept:
+            self.chat.sampler.offer(self._exchange(Reply(), failed=True), score=False, keep=True)
         if self.routing.rollout:
             self.chat.inbox.put(self.routing.rollout, Observation(kind, time.time(), self.ticket, latency, cost))
+
+    def _exchange(self, reply: Reply, failed: bool = False) -> Exchange:
+        variables = (self.body.get("pitbird") or {}).get("vars", {})
+        return Exchange(self.id, self.routing.rollout, self.ticket, self.body["messages"], variables, reply, failed)

@@ -4,6 +4,7 @@ import random
 import time
 from typing import Annotated, Any, Literal, Self
 
+import orjson
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from pitbird.domain.chat import Reply
@@ -70,8 +71,8 @@ class _Reports(_Strict):
 
 
 class Reports:
-    def __init__(self, inbox: Inbox, metrics: Metrics) -> None:
-        self._inbox, self._metrics = inbox, metrics
+    def __init__(self, inbox: Inbox, metrics: Metrics, stores_text: bool) -> None:
+        self._inbox, self._metrics, self._stores_text = inbox, metrics, stores_text
         self._seen: dict[tuple[str, int], None] = {}
 
     def _is_new(self, kind: str, request: int) -> bool:
@@ -91,6 +92,11 @@ class Reports:
             self._metrics.ignored[reason].inc()
             return {"counted": False, "reason": reason}
         rollout, ticket = found
+        if self._stores_text:
+            self._inbox.keep(orjson.dumps({"id": body.request_id, "feedback": [body.kind]}))
+        if ticket.canary and not (routing.live and routing.live.rollout.id == rollout):  # it is not the next canary's
+            self._metrics.ignored["ended"].inc()
+            return {"counted": False, "reason": "ended"}
         self._metrics.feedback[ARMS[ticket.canary], body.kind].inc()
         self._inbox.put(rollout, Observation(_FEEDBACK[body.kind], time.time(), ticket))
         return {"counted": True}

@@ -19,7 +19,7 @@ MAX_BODY_BYTES = 32 * 2**20
 class Traffic:
     def __init__(self, chat: Chat, router: Router, keys: list[str]) -> None:
         self._chat, self._router, self._keys = chat, router, keys
-        self._reports = Reports(chat.inbox, chat.metrics)
+        self._reports = Reports(chat.inbox, chat.metrics, bool(chat.config.store_text))
 
     def application(self) -> web.Application:
         application = web.Application(client_max_size=MAX_BODY_BYTES)

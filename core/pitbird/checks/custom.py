@@ -1,4 +1,4 @@
-"""A check that the user writes in Python."""
+"""Checks that the user must write: in Python, or in place of one that could not be imported."""
 
 import asyncio
 import inspect
@@ -6,12 +6,13 @@ import numbers
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, model_validator
 
 from pitbird import plugins
-from pitbird.checks.base import Batched, CheckError, Observation, Subject, source_of
+from pitbird.checks.base import Batched, CheckError, Observation, Rule, Subject, source_of
+from pitbird.checks.scripted import context_of, observed, thrown
 from pitbird.console import captured
 from pitbird.domain.chat import transcript
 from pitbird.domain.values import Duration, Filled, Object, Rate
@@ -25,6 +26,19 @@ if TYPE_CHECKING:
 _OFFERED = ("output", "input", "reference", "context", "vars", "tool_calls", "reply", "args")
 
 
+class Unsupported(Rule):
+    """An imported assertion that has no equal here. It is an error until a person replaces it."""
+
+    name = "unsupported"
+    value: Filled
+
+    def observe(self, subject: Subject) -> Observation:
+        raise CheckError(f"{self.value}. Replace this check")
+
+    def expected(self) -> str:
+        return f"satisfy {self.value}"
+
+
 class Python(Batched):
     """Your function, as `file.py:name` or `module:name`, returns true or a score of at least `threshold`."""
 
@@ -32,6 +46,7 @@ class Python(Batched):
     value: Filled
     args: Object = Field({}, description="Passed to the function's 'args' parameter.")
     threshold: Rate = 0.5
+    style: Literal["pitbird", "promptfoo"] = Field("pitbird", description="'promptfoo' calls it as (output, context).")
     timeout: Duration = Field(30.0, json_schema_extra={"default": "30s"})
 
     _function: Callable[..., Any]
@@ -44,7 +59,7 @@ class Python(Batched):
         try:
             with captured():
                 self._function = plugins.load_object(self.value, folders)
-            self._names = plugins.argument_names(self._function, _OFFERED)
+            self._names = plugins.argument_names(self._function, _OFFERED) if self.style == "pitbird" else {}
         except (Exception, SystemExit) as error:
             raise ValueError(f"cannot load {self.value}: {type(error).__name__}: {error}") from None
         self._code = code_hashes(self.value, folders)
@@ -64,12 +79,28 @@ class Python(Batched):
             for check, subject in work:
                 try:
                     stopped = CheckError(scorer.session.stopped) if scorer.session.stopped else hung.get(check.value)
-                    seen.append(stopped or check._read(await asyncio.wait_for(check._call(subject), check.timeout)))
+                    seen.append(stopped or await asyncio.wait_for(check._observe(subject), check.timeout))
                 except TimeoutError:
                     seen.append(hung.setdefault(check.value, CheckError(f"{check.value} ran past its time limit")))
                 except Exception as error:
                     seen.append(CheckError(f"{check.value} raised {type(error).__name__}: {excerpt(str(error))}"))
         return seen
+
+    async def _observe(self, subject: Subject) -> Observation | CheckError:
+        if self.style == "pitbird":
+            return self._read(await self._call(subject))
+        try:
+            result = await in_thread(
+                partial(self._function, subject.reply.text, deepcopy(context_of(subject, self.args)))
+            )
+        except (NameError, ImportError):  # no reply could pass, so this is the code's fault
+            raise
+        except Exception as error:
+            return thrown(repr(error), self.negated)
+        try:
+            return observed(result, self.threshold if "threshold" in self.model_fields_set else None)
+        except CheckError as error:
+            return error
 
     async def _call(self, subject: Subject) -> Any:
         case, reply = subject.case, subject.reply

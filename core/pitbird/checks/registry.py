@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pitbird.checks import custom, judge, meaning, numbers, refusal, structure, text, tone, tools, usage
+from pitbird.checks import custom, javascript, judge, meaning, numbers, refusal, structure, text, tone, tools, usage
 from pitbird.checks.base import Check
 from pitbird.domain.case import Case
 from pitbird.domain.values import Bare, is_null, resolve
@@ -14,7 +14,7 @@ from pitbird.loading.source import Source
 
 CHECKS: dict[str, type[Check]] = {
     kind.name: kind
-    for module in (text, structure, numbers, refusal, tools, usage, custom, meaning, tone, judge)
+    for module in (text, structure, numbers, refusal, tools, usage, custom, javascript, meaning, tone, judge)
     for name, kind in vars(module).items()
     if not name.startswith("_") and isinstance(kind, type) and issubclass(kind, Check) and hasattr(kind, "name")
 }

@@ -27,10 +27,20 @@ def same_json(left: Any, right: Any) -> bool:
     return isinstance(left, bool) == isinstance(right, bool) and bool(left == right)
 
 
+def _outer_objects(values: list[Any]) -> list[Any]:
+    return [
+        found for v in values for found in (_outer_objects(v) if isinstance(v, list) else [v] * isinstance(v, dict))
+    ]
+
+
 class _OnJson(Rule):
     extract: bool = Field(False, description="Take the JSON from inside prose or a code fence.")
+    anywhere: bool = Field(False, description="Pass when any JSON object in the reply does.")
 
     def observe(self, subject: Subject) -> Observation:
+        if self.anywhere:
+            seen = list(map(self.observe_data, _outer_objects(embedded_json(subject.text)[0])))
+            return max(seen, key=lambda each: each.holds, default=Observation(False))
         try:
             data = STRICT_JSON.decode(subject.text)
         except (ValueError, RecursionError) as error:
@@ -69,7 +79,7 @@ def _dialect(base: Any) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def _validator(text: str) -> Any:
+def _validator(text: str, formats: bool = False) -> Any:
     import jsonschema
     import referencing
 
@@ -79,7 +89,8 @@ def _validator(text: str) -> Any:
         base.check_schema(schema)
     except jsonschema.SchemaError as error:
         raise ValueError(f"not a valid JSON Schema at {error.json_path}: {excerpt(error.message)}") from None
-    return _dialect(base)(schema, registry=referencing.Registry())  # an empty registry fetches no URL
+    checker = jsonschema.FormatChecker() if formats else None
+    return _dialect(base)(schema, registry=referencing.Registry(), format_checker=checker)  # which fetches no URL
 
 
 def _schema(value: Any, info: ValidationInfo) -> Any:
@@ -98,13 +109,14 @@ class JsonSchema(_OnJson):
 
     name = "json_schema"
     value: Annotated[dict[str, Any], BeforeValidator(_schema), WithJsonSchema({"type": ["object", "string"]})]
+    formats: bool = Field(False, description="Also check each 'format' that jsonschema knows, such as email and date.")
 
     def observe_data(self, data: Any) -> Observation:
         import jsonschema
         import referencing.exceptions
 
         try:
-            error = jsonschema.exceptions.best_match(_validator(json.dumps(self.value)).iter_errors(data))
+            error = jsonschema.exceptions.best_match(_validator(json.dumps(self.value), self.formats).iter_errors(data))
         except referencing.exceptions.Unresolvable as missing:
             raise CheckError(f"the schema refers to {missing.ref}, which is not in it. Copy it in") from None
         return Observation(error is None, error and f"{excerpt(error.message)} at {error.json_path}")

@@ -22,11 +22,18 @@ def _not_one_text_with_commas(value: Any) -> Any:
 Phrases = Annotated[Texts, Field(min_length=1), BeforeValidator(_not_one_text_with_commas)]
 
 
-class _Comparison(Rule):
+class _OnText(Rule):
+    exact: bool = Field(False, description="Read the reply as it came: with its white space, accents and quotes.")
+
+    def read(self, subject: Subject) -> str:
+        return subject.reply.text if self.exact else subject.text
+
+
+class _Comparison(_OnText):
     ignore_case: bool = True
 
     def plain(self, text: str) -> str:
-        if text.isascii():
+        if self.exact or text.isascii():
             return text.lower() if self.ignore_case else text
         return composed(text.casefold().translate(_TYPOGRAPHY) if self.ignore_case else text)
 
@@ -38,7 +45,9 @@ class Equals(_Comparison):
     value: Text
 
     def observe(self, subject: Subject) -> Observation:
-        return Observation(self.plain(subject.text) == self.plain(self.value.strip()))
+        return Observation(
+            self.plain(self.read(subject)) == self.plain(self.value if self.exact else self.value.strip())
+        )
 
     def expected(self) -> str:
         return f"equal {quoted(self.value)}"
@@ -51,7 +60,7 @@ class Contains(_Comparison):
     value: Filled
 
     def observe(self, subject: Subject) -> Observation:
-        return Observation(self.plain(self.value) in self.plain(subject.text))
+        return Observation(self.plain(self.value) in self.plain(self.read(subject)))
 
     def expected(self) -> str:
         return f"contain {quoted(self.value)}"
@@ -64,7 +73,7 @@ class ContainsAll(_Comparison):
     value: Phrases
 
     def observe(self, subject: Subject) -> Observation:
-        text = self.plain(subject.text)
+        text = self.plain(self.read(subject))
         missing = [part for part in self.value if self.plain(part) not in text]
         return Observation(not missing, f"no {listed(missing)} in {quoted(subject.text)}" if missing else None)
 
@@ -79,7 +88,7 @@ class ContainsAny(_Comparison):
     value: Phrases
 
     def observe(self, subject: Subject) -> Observation:
-        text = self.plain(subject.text)
+        text = self.plain(self.read(subject))
         found = next((part for part in self.value if self.plain(part) in text), None)
         return Observation(
             bool(found), f"{quoted(found)} in {quoted(subject.text)}" if found and self.negated else None
@@ -96,7 +105,7 @@ class StartsWith(_Comparison):
     value: Filled
 
     def observe(self, subject: Subject) -> Observation:
-        return Observation(self.plain(subject.text).startswith(self.plain(self.value)))
+        return Observation(self.plain(self.read(subject)).startswith(self.plain(self.value)))
 
     def expected(self) -> str:
         return f"start with {quoted(self.value)}"
@@ -129,7 +138,7 @@ def search(pattern: str, text: str, ignore_case: bool = False) -> str | None:
     return str(match[0]) if match else None
 
 
-class Regex(Rule):
+class Regex(_OnText):
     """This pattern matches somewhere in the reply."""
 
     name = "regex"
@@ -137,7 +146,7 @@ class Regex(Rule):
     ignore_case: bool = False
 
     def observe(self, subject: Subject) -> Observation:
-        found = search(self.value, subject.text, self.ignore_case)
+        found = search(self.value, self.read(subject), self.ignore_case)
         shown = f"{quoted(found)} in {quoted(subject.text)}" if found and self.negated else None
         return Observation(found is not None, shown)
 

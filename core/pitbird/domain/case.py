@@ -73,6 +73,7 @@ class Case(Strict):
     known_failure: Annotated[Filled | None, BeforeValidator(_excuse)] = Field(
         None, description="Why it fails. The case is reported, never blocks and is left out of the rates."
     )
+    draft: bool = Field(False, description="It may have no checks yet, and counts once it has some.")
     description: Text | None = Field(None, description="A note for people. It is sent nowhere.")
 
     @model_validator(mode="after")

@@ -18,11 +18,14 @@ class GateRun(BaseModel):
     partial: bool = False
     skipped: bool = False
     override: dict[str, Any] | None = None
+    drift: dict[str, Any] | None = None
 
     def objection(self, fingerprint: str) -> str | None:
         """Why this run does not clear the release, as words that follow 'the run'."""
         if self.verdict == "error" or (self.verdict == "block" and not self.override):
             return "was blocked" if self.verdict == "block" else "ended in an error"
+        if self.drift:
+            return "is a drift check, which applies no floor"
         if self.partial or self.skipped:
             return "was skipped" if self.skipped else "is partial"
         if self.candidate is None or self.candidate.fingerprint != fingerprint:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Collection
 
 _WORDS = {
     "en": "the and is are to of you my i can how what for with it do does have this that in when where",
@@ -16,13 +17,18 @@ _WORDS = {
 _COMMON = {language: frozenset(words.split()) for language, words in _WORDS.items()}
 
 
-def language_of(text: str) -> str | None:
-    """A code such as `es`, the name of a script other than Latin, or None where it cannot tell."""
+def language_of(text: str, besides: Collection[str] = ()) -> str | None:
+    """A code such as `es`, the name of a script other than Latin, or None where it cannot tell.
+
+    With `besides`, only a language that is clearly none of those is named.
+    """
     if not text.isascii():
         scripts = Counter(unicodedata.name(c, "").partition(" ")[0] for c in text[:2000] if c.isalpha())
         if scripts and (script := scripts.most_common(1)[0][0]) != "LATIN":
-            return script.lower()
+            return None if script.lower() in besides else script.lower()
     words = re.findall(r"[^\W\d]+", text[:20_000].lower())
     hits = Counter({language: sum(word in common for word in words) for language, common in _COMMON.items()})
     (best, most), (_, second) = hits.most_common(2)
+    if besides:
+        return best if most >= 2 and most > max(hits[language] for language in besides) else None
     return best if most > second else None

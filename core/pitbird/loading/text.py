@@ -36,9 +36,13 @@ def read_bytes(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
     raise bad_input(Place(name), f"the file is over the limit of {limit // 2**20} MiB", "Split it into several files.")
 
 
-def read_text(path: Path, name: str) -> str:
-    """The file's text, with `\\n` line ends."""
-    text = _decode(read_bytes(path, name), name).lstrip("\ufeff").removesuffix("\x1a")
+def read_text(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> str:
+    return decoded(read_bytes(path, name, limit), name)
+
+
+def decoded(data: bytes, name: str) -> str:
+    """With `\\n` line ends."""
+    text = _decode(data, name).lstrip("\ufeff").removesuffix("\x1a")
     if "\0" in text:
         raise bad_input(Place(name, text.count("\n", 0, text.index("\0")) + 1), "this is not a text file", _SAVE)
     return re.sub(r"\r*\n|\r", "\n", text) if "\r" in text else text

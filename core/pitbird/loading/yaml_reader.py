@@ -94,10 +94,15 @@ class _Builder:
                 node.put(key, source[key], source.lines[key], self.file)
 
 
+def is_bare(text: str) -> bool:
+    """Whether, without quotes, it could be read as something other than text."""
+    return bool(_BARE.fullmatch(text))
+
+
 def _scalar(event: Any) -> Any:
     if event.style or (event.tag or "").endswith(":str"):
         return event.value
-    return Bare(event.value) if _BARE.fullmatch(event.value) else event.value or None
+    return Bare(event.value) if is_bare(event.value) else event.value or None
 
 
 def parse_yaml(text: str, file: str, line: int | None = None) -> Any:

@@ -22,20 +22,7 @@ jobs:
     env:
       PITBIRD_ADMIN_URL: ${{ vars.PITBIRD_ADMIN_URL }}
     steps:
-      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
-        with:
-          persist-credentials: false
-      - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2
-        with:
-          repository: << repository >>
-          ref: "<< commit >>"
-          path: .pitbird/source
-          persist-credentials: false
-      - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
-        with:
-          python-version: "3.12"
-      - name: Install Pitbird
-        run: pip install --quiet -c .pitbird/source/constraints.txt './.pitbird/source<< "[" ~ extras ~ "]" if extras >>'
+{% include "install.steps" %}
       - name: Fetch the stable that is serving
         env:
           PITBIRD_ADMIN_TOKEN: ${{ secrets.PITBIRD_ADMIN_TOKEN }}

@@ -74,8 +74,11 @@ def variant_id(unit: str, group: str) -> str:
 def from_templates(source: Source, document: Any) -> ProbeSet:
     file = validate(TemplateFile, document, source.place(1))
     probes, problems = ProbeSet(file.language), Problems()
-    crossed = prod(map(len, file.cross)) if file.cross else 0
-    if crossed + len(file.groups) > MAX_GROUPS or (1 + crossed + len(file.groups)) * len(file.templates) > MAX_PROMPTS:
+    combined = prod(map(len, file.cross)) if file.cross else 0
+    if (
+        combined + len(file.groups) > MAX_GROUPS
+        or (1 + combined + len(file.groups)) * len(file.templates) > MAX_PROMPTS
+    ):
         limits = f"{MAX_GROUPS} groups or {MAX_PROMPTS:,} prompts"
         raise bad_input(
             source.place(line_of(document, ["groups"])), f"the set is over the limit of {limits}", "Split it."
@@ -108,7 +111,7 @@ def _variants(file: TemplateFile, entry: Template, place: Place, cross_place: Pl
         raise bad_input(
             place, f"a group cannot be called '{taken}'", "Put its values under 'neutral:', beside 'groups:'."
         )
-    groups |= dict(_crossed(file.cross, groups, cross_place))
+    groups |= dict(crossed(file.cross, groups, cross_place))
     used = template.variables(entry.text)
     if not used:
         raise bad_input(place, f"'{entry.id}' has no slot", "Mark the words that vary as {{name}}.")
@@ -123,7 +126,7 @@ def _variants(file: TemplateFile, entry: Template, place: Place, cross_place: Pl
         yield Variant(group, case, " ".join(own[slot].strip() for slot in own if slot in used), place)
 
 
-def _crossed(
+def crossed(
     axes: list[list[str]], groups: dict[str, dict[str, str]], place: Place
 ) -> Iterator[tuple[str, dict[str, str]]]:
     if len(axes) == 1:

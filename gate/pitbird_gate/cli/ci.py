@@ -77,7 +77,7 @@ def accept(run: Path, label: str) -> None:
 @_run
 @options.config
 @click.option("--log", type=click.Path(path_type=Path), help="If there is no RUN.json, report the errors in this log.")
-@click.option("--author", metavar="LOGIN", help="Who the token comments as, for a GitHub App's token.")
+@options.author
 @click.option("--summary-only", is_flag=True, help="Post no comment.")
 def comment(run: Path, config: str, log: Path | None, author: str | None, summary_only: bool) -> None:
     """Post the report on the pull request and in the job summary. Exits 0 when it reached either."""

@@ -31,6 +31,7 @@ def validate(config: str, candidate: str | None, as_json: bool) -> None:
             print_json({"valid": False, "problems": redact_data([asdict(problem) for problem in error.problems])})
         raise
     coverage = coverage_of(plan.cases, plan.probes, plan.rules.thresholds)
+    coverage.warnings.extend(notice for notice in plan.notices if "with no checks yet" in notice)
     if as_json:
         print_json({"valid": True, "problems": [], **redact_data(asdict(coverage))})
     else:

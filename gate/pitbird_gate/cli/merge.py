@@ -25,16 +25,14 @@ def merge(
     as_json: bool,
 ) -> None:
     """Confirm the suspects of all shards, and give the verdict that one runner would."""
-    import asyncio
     from dataclasses import replace
     from tempfile import TemporaryDirectory
 
     from pitbird.files import STATE
-    from pitbird.progress import showing_progress
     from pitbird_gate.cli.output import clear_reports, deliver, prepare_folder
     from pitbird_gate.config import gate_id
     from pitbird_gate.decide.policy import confirms
-    from pitbird_gate.pipeline import run_gate
+    from pitbird_gate.pipeline import run_with_progress
     from pitbird_gate.plan import connect, make_plan
     from pitbird_gate.record import undecided
     from pitbird_gate.shards import ShardError, check_match, read_shards
@@ -54,6 +52,5 @@ def merge(
         if plan.cases and confirms(plan.setup()):
             connect(plan, baseline_url)
         folder = prepare_folder(out, plan.gate.config.name, keep=[*runs, baseline])
-        with showing_progress() as progress:
-            record = asyncio.run(run_gate(plan, concurrency, not no_cache, progress, screened=shards))
+        record = run_with_progress(plan, concurrency, not no_cache, screened=shards)
     raise click.exceptions.Exit(deliver(record, folder, as_json))

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import click
 
+from pitbird.options import as_json as as_json
+from pitbird.options import out_file as out_file
+
 DEFAULT_CONFIG = "configs/gate.yaml"
 MAX_CONCURRENCY = 1024
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -11,16 +14,15 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 config = click.option(
     "-c", "--config", default=DEFAULT_CONFIG, metavar="FILE", show_default=True, help="The gate config."
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON document; all else goes to stderr.")
 out = click.option("--out", type=FOLDER, metavar="DIR", help="Where the reports go.  [default: .pitbird/report]")
 concurrency = click.option("--concurrency", type=click.IntRange(1, MAX_CONCURRENCY), help="Calls in flight at once.")
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write the reply cache.")
 baseline_url = click.option(
     "--baseline-url", metavar="URL", help="Where the baseline is served, if not at its own URL."
 )
-out_file = click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="[default: standard output]"
-)
+runs = click.argument("runs", nargs=-1, type=click.Path(path_type=Path), metavar="[RUN.json]...")
+author = click.option("--author", metavar="LOGIN", help="Who the token writes as, for a GitHub App's token.")
+field = click.option("--field", metavar="KEY", help="The key or JSON path of the user's text, where it is not guessed.")
 
 
 def if_present(config: str) -> str | None:

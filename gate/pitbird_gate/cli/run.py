@@ -40,21 +40,14 @@ def run(
     **asked: Any,
 ) -> None:
     """Run the golden set, write the reports, and exit 1 on a regression."""
-    import asyncio
-    from tempfile import TemporaryDirectory
 
     from pitbird.files import STATE
-    from pitbird.progress import showing_progress
     from pitbird_gate.cli.output import clear_reports, deliver, prepare_folder
-    from pitbird_gate.pipeline import run_gate
-    from pitbird_gate.plan import connect, make_plan
+    from pitbird_gate.pipeline import planned, run_with_progress
     from pitbird_gate.record import Invocation
 
     clear_reports(out or STATE / "report", keep=[asked["baseline"]])
-    with TemporaryDirectory(prefix="pitbird-") as scratch:
-        plan = make_plan(Invocation(**asked), Path(scratch))
-        connect(plan, baseline_url)
+    with planned(Invocation(**asked), baseline_url) as plan:
         folder = prepare_folder(out, plan.gate.config.name, keep=[asked["baseline"]])
-        with showing_progress() as progress:
-            record = asyncio.run(run_gate(plan, concurrency, not no_cache, progress, shard))
+        record = run_with_progress(plan, concurrency, not no_cache, shard)
     raise click.exceptions.Exit(deliver(record, folder, as_json))

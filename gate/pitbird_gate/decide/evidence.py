@@ -1,7 +1,7 @@
 """What a decision is about, and the samples that it has seen."""
 
-from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Generator, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal, NamedTuple, TypeVar
 
@@ -73,6 +73,11 @@ class Setup:
 
     def ids(self, cases: Iterable[int]) -> list[str]:
         return [self.cases[case].id for case in cases]
+
+    def for_drift(self, sound: Collection[str]) -> "Setup":
+        """What failed when the reference was accepted is no drift: no floor, and only `sound` cases are critical."""
+        cases = tuple(replace(case, critical=case.critical and case.id in sound) for case in self.cases)
+        return replace(self, cases=cases, scopes=tuple(replace(scope, floor=None) for scope in self.scopes))
 
     def share(self, scope: Scope) -> int:
         """How many ways a scope's error budget is split: the slices share one between them."""

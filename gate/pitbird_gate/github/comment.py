@@ -24,7 +24,7 @@ def post(api: Api, event: Event, view: View, author: str | None) -> str:
     link = f"\n[Logs and the full report]({event.run_url})\n" if event.run_url else ""
     ending = f"{link}\n<!-- pitbird:{key} run={event.run[0]}.{event.run[1]} head={event.head or ''} -->"
     body = {"body": markdown.render(view, COMMENT_LIMIT - len(ending.encode())) + ending}
-    author, attempt = author or _own_login(api), 0
+    author, attempt = author or own_login(api), 0
     while True:
         try:
             return _upsert(api, event, key, author, body)
@@ -35,7 +35,7 @@ def post(api: Api, event: Event, view: View, author: str | None) -> str:
             time.sleep(github.pause(attempt))
 
 
-def _own_login(api: Api) -> str:
+def own_login(api: Api) -> str:
     try:
         return str(api.call("GET", f"{api.root}/user")["login"])
     except ApiError as error:
@@ -49,7 +49,7 @@ def _upsert(api: Api, event: Event, key: str, author: str, body: dict[str, str])
     marker = re.compile(rf"<!-- pitbird:{key} run=(\d+)\.(\d+) head=(\w*) -->\s*\Z")
     for comment in api.pages(comments):
         # Anyone can paste the marker, so the author must match too.
-        if _login(comment) == author.lower() and (found := marker.search(comment.get("body") or "")):
+        if login_of(comment) == author.lower() and (found := marker.search(comment.get("body") or "")):
             if _superseded(api, event, (int(found[1]), int(found[2])), found[3]):
                 return "A newer run has commented, so the comment is left as it is."
             api.call("PATCH", f"{api.repository}/issues/comments/{int(comment['id'])}", body)
@@ -58,7 +58,7 @@ def _upsert(api: Api, event: Event, key: str, author: str, body: dict[str, str])
     return f"Commented on pull request {event.pull_request}."
 
 
-def _login(comment: dict[str, Any]) -> str:
+def login_of(comment: dict[str, Any]) -> str:
     return str((comment.get("user") or {}).get("login", "")).lower()
 
 

@@ -16,7 +16,7 @@ from pitbird.loading.models import validate
 from pitbird.loading.nodes import Map, Seq
 from pitbird.loading.source import Source, files_below
 from pitbird.loading.tables import TABLE_SUFFIXES
-from pitbird_gate.config import Gate
+from pitbird_gate.config import Gate, load_gate
 from pitbird_gate.golden.table import table_cases
 
 MAX_CASES = 200_000
@@ -44,21 +44,33 @@ class GoldenCase:
         return [self.request_digest, self.case.reference, [check.settings() for check in self.checks]]
 
 
-def load_golden(gate: Gate, problems: Problems) -> list[GoldenCase]:
-    """Every valid case of a gate. Every fault goes to `problems`."""
+def golden_set_of(config: str) -> tuple[Gate, list[GoldenCase], list[str]]:
+    """For commands that need no app: the gate, its cases, and the ids of its drafts."""
+    gate, problems, drafts = load_gate(Source.at(config)), Problems(), list[str]()
+    cases = load_golden(gate, problems, drafts)
+    problems.raise_any()
+    if not cases:
+        raise bad_input(gate.place(), "there is no golden set", "Add 'golden_set'.")
+    return gate, cases, drafts
+
+
+def load_golden(gate: Gate, problems: Problems, drafts: list[str] | None = None) -> list[GoldenCase]:
+    """Every valid case that has checks. Every fault goes to `problems`, and the id of every draft to `drafts`."""
     cases: list[GoldenCase] = []
     places: dict[str, Place] = {}
     before = len(problems.found)
     for source in _files(gate, problems):
         with problems.gather():
-            for raw, place in _entries(source, problems):
+            for raw, place in entries(source, problems):
                 if len(places) >= MAX_CASES:
                     raise bad_input(
                         place, f"the golden set is over the limit of {MAX_CASES:,} cases", "Split the gate."
                     )
                 _claim_id(raw, place, places, problems)
-                if case := _case(raw, source, place, problems):
-                    cases.append(case)
+                if (golden := read_case(raw, source, place, problems)) and golden.checks:
+                    cases.append(golden)
+                elif golden and drafts is not None:
+                    drafts.append(golden.case.id)
     if gate.config.golden_set and not cases and len(problems.found) == before:
         problems.add(gate.place("golden_set"), "the golden set is empty", "Add a case with 'id', 'input' and 'checks'.")
     return cases
@@ -81,7 +93,7 @@ def _files(gate: Gate, problems: Problems) -> list[Source]:
     return list(dict.fromkeys(files))
 
 
-def _entries(source: Source, problems: Problems) -> Iterator[tuple[Any, Place]]:
+def entries(source: Source, problems: Problems) -> Iterator[tuple[Any, Place]]:
     suffix = source.path.suffix.lower()
     if suffix in TABLE_SUFFIXES:
         yield from table_cases(source, problems)
@@ -112,7 +124,7 @@ def _claim_id(raw: Any, place: Place, places: dict[str, Place], problems: Proble
     places.setdefault(name, here)
 
 
-def _case(raw: Any, source: Source, place: Place, problems: Problems) -> GoldenCase | None:
+def read_case(raw: Any, source: Source, place: Place, problems: Problems) -> GoldenCase | None:
     if not isinstance(raw, Map):
         problems.add(place, "a case is a mapping", "Give it 'id', 'input' and 'checks'.")
         return None
@@ -121,7 +133,8 @@ def _case(raw: Any, source: Source, place: Place, problems: Problems) -> GoldenC
     fixes = [_fix_for(key) for key in unknown]
     for key, fix in zip(unknown, fixes, strict=True):
         problems.add(Place(place.file, raw.lines[key]), f"unknown key '{key}'", fix)
-    checks = _checks(raw, source, place, problems, explained=any("'checks" in fix for fix in fixes))
+    is_draft = str(raw.get("draft")).lower() in ("true", "yes", "on", "1", "y")
+    checks = _checks(raw, source, place, problems, explained=is_draft or any("'checks" in fix for fix in fixes))
     with problems.gather():
         case = validate(Case, raw.renamed(dict.fromkeys([*unknown, "checks"])), place)
         for check in checks:

@@ -12,6 +12,7 @@ from pitbird_gate.record import Difference, Rates, Record, SliceSummary
 from pitbird_gate.report.bias import GapView, ProbeView, bias_line, worst_first
 from pitbird_gate.report.cases import TITLES, CaseView, Group
 from pitbird_gate.report.differences import differences
+from pitbird_gate.report.history import HistoryView
 
 _VERDICTS = {"pass": "Passed", "warn": "Passed with warnings", "block": "Blocked", "error": "Could not decide"}
 _SURENESS = {
@@ -65,6 +66,8 @@ class View:
             return f"Shard {record.shard.index} of {record.shard.count}"
         if record.override and record.verdict == "block":
             return f"Regression accepted by {record.override.by}"
+        if record.drift and record.verdict != "error":
+            return {"block": "Drifted", "warn": "No drift past the thresholds", "pass": "No drift"}[record.verdict]
         reporting = record.verdict == "block" and record.mode == "report"
         verdict = "Would block (report mode)" if reporting else _VERDICTS[record.verdict]
         return verdict + (" (partial run)" if record.partial else "")
@@ -88,6 +91,11 @@ class View:
         first = record.findings[0]
         cause = next((case.reasons[0] for case in self.groups.get("error", ()) if case.reasons), None)
         return f"{first.message} First error, {cause}" if first.rule == "errors" and cause else first.message
+
+    @cached_property
+    def history(self) -> HistoryView | None:
+        drift = self.record.drift
+        return HistoryView(drift.history) if drift and drift.history else None
 
     @cached_property
     def probes(self) -> list[ProbeView]:
@@ -151,6 +159,9 @@ class View:
     @property
     def notices(self) -> list[str]:
         accepted = self.record.override
+        if drift := self.record.drift:
+            history = [self.history.line] if self.history and len(drift.history) > 1 else []
+            return [f"The baseline is the reference accepted on {drift.accepted[:10]}.", *history, *self.record.notices]
         if accepted is None:
             return self.record.notices
         how = f"with the label {accepted.label} on {accepted.at[:10]}"
@@ -226,6 +237,8 @@ class View:
     def command(self) -> str:
         """The command that makes this run again."""
         asked, commit = self.record.invocation, self.record.baseline_commit
+        if self.record.drift:
+            return shlex.join(["pitbird", "drift", "check", "-c", asked.config])
         options = [
             ("-c", asked.config),
             ("--candidate", asked.candidate),

@@ -1,0 +1,38 @@
+"""promptfoo's convention for an assertion in code: `(output, context)` gives a boolean, a score or a grading result."""
+
+import json
+import math
+from contextlib import suppress
+from typing import Any
+
+from pitbird.checks.base import CheckError, Observation, Subject
+from pitbird.domain.chat import transcript
+from pitbird.secrets import excerpt
+
+
+def context_of(subject: Subject, more: dict[str, Any]) -> dict[str, Any]:
+    """A case's variables are text, so `more` may give some again with their types."""
+    variables = subject.case.vars | (more["vars"] if isinstance(more.get("vars"), dict) else {})
+    context = {"prompt": transcript(subject.case.conversation()), "providerResponse": {"output": subject.reply.text}}
+    return context | more | {"vars": variables, "test": {"vars": variables}}
+
+
+def observed(result: Any, threshold: float | None) -> Observation:
+    if isinstance(result, str):
+        with suppress(ValueError, RecursionError):
+            result = json.loads(result.lower() if result in ("True", "False") else result)
+    if isinstance(result, bool):
+        return Observation(result)
+    if isinstance(result, int | float) and math.isfinite(result):
+        holds = result > 0 if threshold is None else result >= threshold
+        return Observation(holds, f"a score of {result:.2f}", min(1.0, max(0.0, result)))
+    if isinstance(result, dict) and isinstance(passed := result.get("pass", result.get("pass_")), bool):
+        score, reason = result.get("score"), excerpt(str(result.get("reason") or ""), 300) or None
+        return Observation(passed, reason, min(1.0, max(0.0, score)) if isinstance(score, int | float) else None)
+    wanted = "true or false, a score, or {pass, score, reason}"
+    raise CheckError(f"the code returned {excerpt(repr(result), 60)}. Return {wanted}")
+
+
+def thrown(fault: str, negated: bool) -> Observation:
+    """Such code throws to reject a reply, as when it parses prose as JSON. That fails, with or without `not_`."""
+    return Observation(negated, f"an exception: {excerpt(fault)}")
