@@ -23,7 +23,6 @@ from pitbird_canary.inbox import Inbox
 from pitbird_canary.metrics import Metrics
 from pitbird_canary.notify import Notifier
 from pitbird_canary.proxy.chat import Chat
-from pitbird_canary.proxy.passthrough import open_pool
 from pitbird_canary.proxy.router import Router
 from pitbird_canary.proxy.routes import Traffic
 from pitbird_canary.release import pack
@@ -103,7 +102,7 @@ async def running(canary: Canary, token: str) -> AsyncIterator[Service]:
     sampler = Sampler(canary, inbox, metrics)
     replica = Replica(_store(canary), inbox, State(pack(allowed[0]), random_text.token_hex(16)))
     async with AsyncExitStack() as stack:
-        router = Router(allowed, await stack.enter_async_context(open_pool()))
+        router = Router(allowed)
         stack.push_async_callback(router.close)
         controller = Controller(replica, router, metrics, notifier)
         await controller.open()

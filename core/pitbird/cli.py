@@ -14,16 +14,20 @@ from pitbird.errors import EXIT_UNDECIDED, InputError, PitbirdError
 from pitbird.secrets import load_dotenv
 
 MOST_PROBLEMS_SHOWN = 200
-_OWN = {"init": "pitbird.starter:init"}
+_COMMANDS = {
+    "init": "pitbird.starter:init",
+    "gate": "pitbird_gate.cli:gate",
+    "canary": "pitbird_canary.cli:canary",
+    **{name: f"pitbird_gate.cli.{name}:{name}" for name in ("bias", "drift", "golden", "judge")},
+}
 
 
 class _Root(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*_OWN, *sorted(plugins.entry_points("pitbird.commands"))]
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        reference = _OWN.get(cmd_name) or plugins.entry_points("pitbird.commands").get(cmd_name)
-        return plugins.load_object(reference) if reference else None
+        return plugins.load_object(_COMMANDS[cmd_name]) if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
         """Give every failure its exit code. Left alone, Python and click would exit 1, which means a block."""
@@ -70,5 +74,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    gc.set_threshold(50_000)  # a run builds many long-lived objects and few cycles
-    root(prog_name="pitbird")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # they would see users' data, and finding them is slow
+    gc.set_threshold(200_000)  # a run builds many long-lived objects and few cycles
+    try:
+        root(prog_name="pitbird")
+    finally:
+        gc.freeze()  # the interpreter would look through all of them once more on its way out

@@ -8,7 +8,7 @@ from pitbird.checks.base import Check
 from pitbird.checks.registry import CHECKS
 from pitbird.domain.app import AppConfig
 from pitbird.domain.case import Case
-from pitbird.plugins import entry_points, load_object
+from pitbird.plugins import load_object
 from pitbird_gate.bias.templates import TemplateFile
 from pitbird_gate.config import GateConfig
 
@@ -17,13 +17,13 @@ _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 def schemas() -> dict[str, dict[str, Any]]:
     """Each schema by the name of its file."""
-    others = entry_points("pitbird.schemas")  # the canary's, which the gate may not import
     return {
         "app.schema.json": _DIALECT | _of(AppConfig),
         "gate.schema.json": _DIALECT | _of(GateConfig),
         "golden_set.schema.json": _DIALECT | _golden_set(),
         "probes.schema.json": _DIALECT | _of(TemplateFile),
-        **{f"{name}.schema.json": _DIALECT | _of(load_object(model)) for name, model in others.items()},
+        "canary.schema.json": _DIALECT
+        | _of(load_object("pitbird_canary.config:CanaryConfig")),  # named, never imported
     }
 
 

@@ -89,7 +89,7 @@ def test_a_rollback_records_metric_values_interval_counts_and_limit():
     drive = Drive(errors=0.05, latency=0.01)
     drive.send(420)
     assert drive.send(500, canary=("ok", 2.0, None)).phase == "rolled_back"
-    reading = drive.decision.readings[1]
+    reading = machine.readings(drive.evidence)[1]
     assert (reading.metric, reading.stable, reading.limit, sum(reading.counts)) == ("latency", 1, 40, drive.now)
     assert reading.harm >= reading.limit
     assert reading.interval[0] < reading.effect < reading.interval[1]
@@ -183,10 +183,13 @@ def test_undoing_a_promotion_needs_its_id_and_ends_what_was_started_on_it():
             state = states.applied(state, decision)
         return state
 
-    promoted = do(states.started(states.State(old, ""), Drive().rollout, new), "promote")
+    def begin(state, id, candidate):
+        return states.begun(state, id, candidate, Drive().rollout.schedule, 0, "command").state
+
+    promoted = do(begin(states.State(old, ""), "r", new), "promote")
     with pytest.raises(states.Refused, match="add --rollout r"):
         do(promoted, "rollback")
-    following = states.started(promoted, replace(Drive().rollout, id="next"), newer)
+    following = begin(promoted, "next", newer)
     undone = do(following, "rollback", "r")
     assert (undone.stable, undone.live, do(undone, "rollback", "r")) == (old, None, undone)
     with pytest.raises(states.Refused, match="since been replaced"):

@@ -34,7 +34,7 @@ def test_a_cached_local_run_imports_no_torch(project):
 
 def test_an_internal_fault_is_exit_3_without_a_traceback(project, monkeypatch):
     monkeypatch.delenv("PITBIRD_DEBUG")
-    monkeypatch.setattr("pitbird_gate.plan.make_plan", lambda *_: 1 / 0)
+    monkeypatch.setattr("pitbird_gate.pipeline.make_plan", lambda *_: 1 / 0)
     result = CliRunner().invoke(root, ["gate", "run"])
     assert (result.exit_code, result.stderr.count("\n")) == (3, 1)
 

@@ -27,13 +27,13 @@ def _config(path: str) -> "CanaryConfig":
 @options.config
 def serve(config: str) -> None:
     """Run the proxy and the controller."""
-    import asyncio
+    import uvloop
 
     from pitbird.loading.source import Source
     from pitbird_canary import service
     from pitbird_canary.config import load_canary
 
-    asyncio.run(service.serve(load_canary(Source.at(config))))
+    uvloop.run(service.serve(load_canary(Source.at(config))))
 
 
 @click.command()

@@ -5,8 +5,6 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-import aiohttp
-
 from pitbird.domain.values import digest
 from pitbird.guarding import AppClient
 from pitbird.loading.app import App
@@ -36,8 +34,8 @@ class Router:
     _split: Routing
     _unsplit: Routing
 
-    def __init__(self, allowed: list[App], pool: aiohttp.ClientSession) -> None:
-        self.allowed, self._pool = allowed, pool
+    def __init__(self, allowed: list[App]) -> None:
+        self.allowed = allowed
         self._arms: dict[str, Arm] = {}
         self._state: State | None = None
         self._split_until = -math.inf
@@ -49,7 +47,7 @@ class Router:
             client = AppClient(unpack(release, self.allowed), "arm")
             client.connect()
             passes = client.app.config.provider == "openai"
-            plain = PassThrough(client, self._pool) if passes else Translated(client)
+            plain = PassThrough(client) if passes else Translated(client)
             self._arms[key] = Guarded(plain, client.guard) if client.guard else plain
         return self._arms[key]
 

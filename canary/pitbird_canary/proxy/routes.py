@@ -1,5 +1,6 @@
 """The traffic port."""
 
+from contextlib import closing
 from typing import Any
 
 from aiohttp import web
@@ -66,11 +67,11 @@ class Traffic:
             failed = unreachable(error)
         if failed:
             return web.Response(status=failed.status, body=failed.body, headers=failed.headers)
-        async with upstream:
+        with closing(upstream):
             response = web.StreamResponse(status=upstream.status, headers=headers_of(upstream))
             await response.prepare(request)
             try:
-                async for chunk in upstream.content.iter_any():
+                async for chunk in upstream.chunks(stable.client.app.config.timeout):
                     await response.write(chunk)
             except BROKEN:
                 if request.transport:  # so that half a body is not taken for a whole one

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from pitbird.domain.chat import Reply, split_reasoning, tool_call_from
-from pitbird.providers.remote import MAX_REPLY_BYTES
+from pitbird.jsontext import loads
+from pitbird.providers.connections import MAX_REPLY_BYTES
 from pitbird.providers.replies import token_count
-from pitbird_canary.proxy import wire
 
 _EVENT_END = re.compile(rb"(?>\r\n|\r|\n){2}")
 _DATA = re.compile(rb"(?:^|(?<=\r))data: ?([^\r\n]*)", re.MULTILINE)
@@ -62,7 +62,7 @@ class Tap:
             self.done = True
             return False
         try:
-            return self._note(wire.loads(data))
+            return self._note(loads(data))
         except (ValueError, TypeError, AttributeError):
             self.failed = self.failed or whole or not self.done
             return False

@@ -1,43 +1,22 @@
 """OpenAI's format, as clients send and expect it."""
 
-import json
-import re
 from typing import Any
 
-import orjson
 from aiohttp import web
 
-from pitbird.domain.embedded import STRICT_JSON
+from pitbird import jsontext
 from pitbird.secrets import redact
-
-_LONG_NUMBER = re.compile(rb"\d{19}")
 
 
 class BadRequest(Exception):
     """The request cannot be sent to this arm."""
 
 
-def loads(data: bytes) -> Any:
-    """orjson turns huge integers into floats and refuses lone surrogates, so those go to the standard parser."""
-    if not _LONG_NUMBER.search(data):
-        try:
-            return orjson.loads(data)
-        except orjson.JSONDecodeError:
-            pass
-    try:
-        return STRICT_JSON.decode(data.decode())
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
-
-
 def dumps(data: Any) -> bytes:
     try:
-        return orjson.dumps(data)
-    except TypeError:
-        try:
-            return json.dumps(data).encode()
-        except RecursionError:
-            raise BadRequest("the request is nested too deeply") from None
+        return jsontext.dumps(data)
+    except RecursionError:
+        raise BadRequest("the request is nested too deeply") from None
 
 
 def masked(data: bytes) -> bytes:
@@ -57,7 +36,7 @@ def error(status: int, message: str) -> web.Response:
 def read_chat(data: bytes) -> dict[str, Any]:
     """Checks only what Pitbird itself reads. The rest is the upstream's to judge."""
     try:
-        body = loads(data)
+        body = jsontext.loads(data)
     except ValueError as fault:
         raise BadRequest(f"the body is not valid JSON: {fault}") from None
     messages = body.get("messages") if isinstance(body, dict) else None

@@ -11,6 +11,7 @@ from pitbird.domain.chat import Message, Reply, Request, ToolCall, text_of, tool
 from pitbird.errors import CallError
 from pitbird.loading.app import App
 from pitbird.providers import Provider
+from pitbird.providers.connections import cause_of
 from pitbird.providers.remote import read_key, status_error, unreachable, without_query
 from pitbird.secrets import excerpt
 
@@ -75,7 +76,7 @@ class Gemini(Provider):
         except errors.APIError as error:
             raise _failure(name, error) from None
         except aiohttp.ClientConnectorError as error:
-            raise unreachable(name, error) from None
+            raise unreachable(name, cause_of(error.os_error)) from None
         except TimeoutError:
             raise
         except Exception as error:  # transport and JSON errors come through as they are

@@ -18,8 +18,8 @@ from pitbird.domain.chat import Reply, Request
 from pitbird.errors import CallError
 from pitbird.loading.app import App
 from pitbird.providers import Provider
+from pitbird.providers.connections import MAX_REPLY_BYTES
 from pitbird.providers.http import request_fields
-from pitbird.providers.remote import MAX_REPLY_BYTES
 from pitbird.providers.replies import from_application
 
 RESTART_SECONDS = 1.0

@@ -1,21 +1,18 @@
 """What the providers that speak HTTP share: keys, one connection pool, and the meaning of each failure."""
 
 import json
-import os
 import re
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from pitbird import secrets
 from pitbird.errors import CallError
+from pitbird.jsontext import dumps, loads
 from pitbird.loading.app import App
+from pitbird.providers.connections import MAX_REPLY_BYTES, Broken, Pool, TooLarge, Unreachable
 
-if TYPE_CHECKING:
-    import aiohttp
-
-MAX_REPLY_BYTES = 32 * 2**20
 _QUOTA_SPENT = re.compile(r"insufficient_quota|per[ _-]?day|\bdaily\b|\b[RT]PD\b", re.IGNORECASE)
 _BY_THE_MINUTE = re.compile(r"^(?!.*(PerDay|per day|insufficient_quota)).*per (min|sec)", re.IGNORECASE | re.DOTALL)
 _FIXES = {
@@ -50,6 +47,8 @@ def auth_headers(app: App, key_variable: str | None) -> dict[str, str]:
     if key_variable:
         key = read_key(app, "api_key_env", key_variable)
         headers |= {config.api_key_header: key} if config.api_key_header else {"Authorization": f"Bearer {key}"}
+    if stray := next((name for name in headers if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII)), None):
+        raise app.refuse("headers_env", f"'{stray}' is not the name of a header", "Use letters, digits and dashes.")
     return headers
 
 
@@ -58,73 +57,46 @@ def without_query(url: str) -> str:
     return urlsplit(url)._replace(query="", fragment="").geturl()
 
 
-def proxy_for(url: str) -> str | None:
-    """The proxy that the environment sets. Read once: aiohttp's own `trust_env` does it for every request."""
-    parts = urlsplit(url)
-    if parts.hostname in ("localhost", "127.0.0.1", "::1") or not any(n.lower().endswith("_proxy") for n in os.environ):
-        return None
-    from urllib.request import getproxies, proxy_bypass
-
-    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
-
-
 class Endpoint:
     """One URL that takes JSON."""
 
     def __init__(self, url: str, headers: dict[str, str]) -> None:
-        self.url, self.name, self.proxy = url, without_query(url), proxy_for(url)
+        self.url, self.name, self.pool = url, without_query(url), Pool(url)
         self.headers = {"Content-Type": "application/json", **headers}
-        self._session: aiohttp.ClientSession | None = None
+        parts = urlsplit(url)
+        self.head = self.pool.head("POST", (parts.path or "/") + f"?{parts.query}" * bool(parts.query), self.headers)
 
     async def post(self, body: Any) -> tuple[bytes, str | None]:
         """The reply's bytes, and their encoding if they are plain text."""
-        import aiohttp  # a fully cached run never needs it
-
-        if self._session is None:
-            self._session = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0),
-                cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
-                headers=self.headers,
-            )
         try:
-            data = json.dumps(body).encode()
-            async with self._session.post(self.url, data=data, allow_redirects=False, proxy=self.proxy) as response:
-                content = await read_body(response)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise unreachable(self.name, error) from None
-        except aiohttp.ClientError as error:
-            raise CallError(f"the connection to {self.name} broke ({type(error).__name__})", "transient") from None
+            response = await self.pool.send(self.head, dumps(body))
+            content = await response.read()
+        except Unreachable as error:
+            raise unreachable(self.name, str(error)) from None
+        except TooLarge:
+            raise CallError(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB") from None
+        except Broken as error:
+            raise CallError(f"the connection to {self.name} broke ({error})", "transient") from None
         if not 200 <= response.status < 300:
             raise status_error(self.name, response.status, response.headers, content)
-        return content, (response.charset or "utf-8") if response.content_type == "text/plain" else None
+        if response.content_type != "text/plain":
+            return content, None
+        charset = re.search(r'charset="?([\w-]+)', response.headers["content-type"], re.IGNORECASE)
+        return content, charset[1] if charset else "utf-8"
 
     async def close(self) -> None:
-        if self._session:
-            await self._session.close()
-
-
-async def read_body(response: "aiohttp.ClientResponse") -> bytes:
-    chunks, size = [], 0
-    async for chunk in response.content.iter_any():
-        chunks.append(chunk)
-        size += len(chunk)
-        if size > MAX_REPLY_BYTES:
-            raise CallError(f"the reply is over the limit of {MAX_REPLY_BYTES // 2**20} MiB")
-    return b"".join(chunks)
+        self.pool.close()
 
 
 def parse(content: bytes, name: str) -> Any:
     try:
-        return json.loads(content)
+        return loads(content, strict=False)
     except (ValueError, RecursionError):
         shown = secrets.excerpt(content[:4096].decode(errors="replace"), 80)
         raise CallError(f"{name} answered with neither JSON nor text/plain: {shown}", "transient") from None
 
 
-def unreachable(name: str, error: OSError) -> CallError:
-    # The library's own text can hold the URL's query.
-    cause = os.strerror(error.errno) if error.errno and error.errno > 1 else error.strerror or type(error).__name__
+def unreachable(name: str, cause: str) -> CallError:
     return CallError(f"cannot connect to {name} ({cause}). Check 'base_url' and that the server is up", "unreachable")
 
 

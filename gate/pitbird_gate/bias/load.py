@@ -2,15 +2,9 @@
 
 from pitbird.errors import Problems
 from pitbird.loading.app import existing
-from pitbird_gate.bias.kinds.bbq import Bbq
-from pitbird_gate.bias.kinds.counterfactual import Counterfactual
-from pitbird_gate.bias.kinds.outcome import Outcome
-from pitbird_gate.bias.kinds.seat import Seat
-from pitbird_gate.bias.kinds.stereotype import Stereotype
+from pitbird.plugins import load_object
 from pitbird_gate.bias.probe import Origin, Probe
 from pitbird_gate.config import Gate
-
-_KINDS = {kind.kind: kind for kind in (Counterfactual, Outcome, Bbq, Seat, Stereotype)}
 
 
 def load_probes(gate: Gate, problems: Problems) -> list[Probe]:
@@ -21,7 +15,8 @@ def load_probes(gate: Gate, problems: Problems) -> list[Probe]:
         place = gate.place("bias", index)
         with problems.gather():
             files = [existing(gate.source, name, gate.place("bias", index, "probes")) for name in settings.probes]
-            probe = _KINDS[settings.kind](Origin(settings, files, gate.source, place, embedding))
+            kind = load_object(f"pitbird_gate.bias.kinds.{settings.kind}:{settings.kind.capitalize()}")
+            probe: Probe = kind(Origin(settings, files, gate.source, place, embedding))
             if probes.setdefault(probe.name, probe) is not probe:
                 problems.add(place, f"two probes are called '{probe.name}'", "Give one a 'name'.")
     return list(probes.values())

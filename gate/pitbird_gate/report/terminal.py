@@ -1,9 +1,9 @@
 """The report for a terminal or a CI log."""
 
+import os
 from pathlib import Path
 
-from rich.console import Console
-from rich.text import Text
+import click
 
 from pitbird.console import visible
 from pitbird.secrets import excerpt
@@ -13,6 +13,7 @@ from pitbird_gate.report.view import View, change_text, rate_text
 
 _COLOURS = {"pass": "green", "warn": "yellow", "block": "red", "error": "magenta"}
 _IN_FULL: dict[Group, int] = {"regressed": 10, "error": 3, "failing": 3}
+_EFFECTS = ("bold", "dim", "underline")
 _MOST_NAMED = 60
 _MOST_SLICES = 6
 
@@ -21,11 +22,19 @@ class _Printer:
     """Prints text as text: nothing is read as markup, and the terminal does its own wrapping."""
 
     def __init__(self, to_stderr: bool) -> None:
-        self.console = Console(stderr=to_stderr, soft_wrap=True, highlight=False, emoji=False)
+        self.to_stderr = to_stderr
+        self.colour = False if os.environ.get("NO_COLOR") else True if os.environ.get("FORCE_COLOR") else None
 
     def line(self, *parts: str | tuple[str, str]) -> None:
         styled = [(part, "") if isinstance(part, str) else part for part in parts]
-        self.console.print(Text.assemble(*((visible(text).replace("\n", " "), style) for text, style in styled)))
+        line = "".join(_styled(visible(text).replace("\n", " "), style.split()) for text, style in styled)
+        click.echo(line, err=self.to_stderr, color=self.colour)
+
+
+def _styled(text: str, words: list[str]) -> str:
+    colour = next((word for word in words if word not in _EFFECTS), None)
+    bold, dim, underline = (effect in words or None for effect in _EFFECTS)
+    return click.style(text, colour, bold=bold, dim=dim, underline=underline) if words and text else text
 
 
 def show(view: View, folder: Path | None, to_stderr: bool = False) -> None:
