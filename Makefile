@@ -4,7 +4,7 @@ BIN := .venv/bin
 EXTRAS := local,gemini,spanish,postgres,plots,js,xlsx
 DEMO := .pitbird/demo
 
-.PHONY: demo test lint verify bench lock
+.PHONY: demo test lint verify bench docs lock
 
 demo: .venv/.product ## Block a bad prompt edit, then pass the unchanged config, on a real local model.
 	@echo "== 1 of 2: the prompt edit in configs/candidate.yaml, which must be blocked"
@@ -31,6 +31,14 @@ bench: .venv/.dev ## The figures in docs/measurements.md.
 	$(BIN)/python -m benchmarks.drift_alarms
 	$(BIN)/python -m benchmarks.replicas
 	$(BIN)/python -m benchmarks.local_generation
+	$(BIN)/python -m benchmarks.gate_speed
+	$(BIN)/python -m benchmarks.cached_demo
+	$(BIN)/python -m benchmarks.proxy_speed
+	$(BIN)/python -m benchmarks.long_rollout
+
+docs: .venv/.dev ## What is generated from the code: the reference and the JSON Schemas.
+	$(BIN)/python -m tools.reference
+	$(BIN)/pitbird gate schemas
 
 lock: ## Pin everything anew. Only torch keeps its version: change that by hand.
 	rm -rf .venv && $(PYTHON) -m venv .venv && $(BIN)/python -m pip install -q --upgrade pip

@@ -5,7 +5,9 @@ Usage: python -m benchmarks.proxy_speed [PROXY]...
 
 import asyncio
 import json
+import os
 import re
+import secrets
 import subprocess
 import sys
 import tempfile
@@ -21,6 +23,7 @@ from tests.support.server import free_port
 
 ROUNDS, SECONDS, STREAMS = 3, 5, 1000
 MESSAGES = [{"role": "user", "content": "My order arrived last week, and I would like to send it back. " * 15}]
+KEY = f"sk-{secrets.token_hex(32)}"
 _GATEWAY = """
 import pathlib, time, tensorzero.tensorzero as inner
 gateway = inner._start_http_gateway(
@@ -68,7 +71,7 @@ def control(folder, admin, *arguments):
 
 @contextmanager
 def pitbird(folder, upstream):
-    command, port, admin = canary_files(folder, upstream)
+    command, port, admin = canary_files(folder, upstream, "client_keys_env: CLIENT_KEY")
     with serving(command, folder, lambda: listens(admin)) as process:
         control(folder, admin, "start", "new.yaml")
         yield process, f"http://127.0.0.1:{port}/v1", "m"
@@ -107,6 +110,7 @@ def wrk(folder, url, model, connections, seconds=SECONDS):
         f'wrk.method = "POST"\nwrk.body = [==[{body}]==]\nwrk.headers["Content-Type"] = "application/json"'
     )
     options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=30s", "--latency", "-s", "post.lua"]
+    options += ["-H", f"Authorization: Bearer {KEY}"]
     out = subprocess.run(
         ["wrk", *options, f"{url}/chat/completions"], cwd=folder, capture_output=True, text=True
     ).stdout
@@ -128,12 +132,15 @@ async def hold_streams(url):
             await opened.wait()
             assert (await response.read()).endswith(b"[DONE]\n\n")
 
-    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as client:
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0), headers={"Authorization": f"Bearer {KEY}"}
+    ) as client:
         opened = asyncio.Barrier(STREAMS)
         await asyncio.gather(*(stream(client, opened) for _ in range(STREAMS)))
 
 
 def main(proxies):
+    os.environ.update(CLIENT_KEY=KEY, LITELLM_MASTER_KEY=KEY)
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder = Path(name)
         upstream = stack.enter_context(nginx(folder))

@@ -77,7 +77,8 @@ def serving(command, folder, ready):
         assert process.poll() is None, Path(log.name).read_text()[-2000:]
         yield process
     finally:
-        process.terminate()
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
         process.wait()
 
 

@@ -43,7 +43,9 @@ def _share(value: Any) -> Any:
 
 class StepConfig(Strict):
     weight: float = Field(ge=1, le=FINAL_WEIGHT, description="The canary's share, in percent.")
-    min_duration: Duration = Field(600.0, json_schema_extra={"default": "10m"})
+    min_duration: Duration = Field(
+        600.0, json_schema_extra={"default": "10m"}, description="The least time at this weight."
+    )
     min_requests: int = Field(100, ge=1, description="On the canary arm.")
 
 
@@ -65,13 +67,13 @@ class QualityGuard(Guard):
 class Guards(Strict):
     """Only the metrics that are listed are guarded."""
 
-    errors: Guard | None = None
-    latency: Guard | None = None
-    tail_latency: Guard | None = None
-    cost: Guard | None = None
-    flags: Guard | None = None
-    escalations: Guard | None = None
-    quality: QualityGuard | None = None
+    errors: Guard | None = Field(None, description="Failed requests.")
+    latency: Guard | None = Field(None, description="The typical time to answer.")
+    tail_latency: Guard | None = Field(None, description="Requests slower than 98% of stable's.")
+    cost: Guard | None = Field(None, description="For a request.")
+    flags: Guard | None = Field(None, description="Replies that users flagged.")
+    escalations: Guard | None = Field(None, description="Hand-overs to a person.")
+    quality: QualityGuard | None = Field(None, description="The score of a sample of replies.")
 
     @model_validator(mode="wrap")
     @classmethod
@@ -89,17 +91,23 @@ class Guards(Strict):
 
 class Notice(Strict):
     url_env: Variable = Field(description="The variable that holds the URL, which is a secret.")
-    format: Literal["webhook", "slack", "alertmanager"] = "webhook"
+    format: Literal["webhook", "slack", "alertmanager"] = Field("webhook", description="Of the message.")
 
 
 class CanaryConfig(Strict):
     """What the canary serves, and how it decides."""
 
-    name: str = Field("default", pattern=r"^\w[\w .-]{0,63}$", description="Use letters, digits, dots and dashes.")
+    name: str = Field(
+        "default",
+        pattern=r"^\w[\w .-]{0,63}$",
+        description="Keeps several apps apart. Use letters, digits, dots and dashes.",
+    )
     stable: Filled = Field(description="The app config that seeds an empty store.")
     allow: Texts = Field([], description="More app configs whose upstream, keys and code a candidate may use.")
-    listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:8080"
-    admin_listen: Annotated[str, AfterValidator(_address)] = "127.0.0.1:8081"
+    listen: Annotated[str, AfterValidator(_address)] = Field("127.0.0.1:8080", description="For traffic.")
+    admin_listen: Annotated[str, AfterValidator(_address)] = Field(
+        "127.0.0.1:8081", description="For commands, hooks, metrics and the status page."
+    )
     client_keys_env: Variable | None = Field(None, description="The variable that holds clients' keys, with commas.")
     allow_anonymous: bool = Field(False, description="Serve beyond loopback without client keys.")
     store: Filled | None = Field(
@@ -114,17 +122,23 @@ class CanaryConfig(Strict):
     )
     sticky: Literal["request", "opening"] = Field("request", description="The unit of a request that names none.")
     match_model: Filled | None = Field(None, description="Requests for any other model go to stable's upstream as is.")
-    interval: Duration = Field(5.0, json_schema_extra={"default": "5s"})
+    interval: Duration = Field(5.0, json_schema_extra={"default": "5s"}, description="Between looks at the evidence.")
     drain: Duration = Field(30.0, json_schema_extra={"default": "30s"}, description="The longest wait at shutdown.")
     steps: Annotated[list[StepConfig], Field(min_length=1, max_length=50), AfterValidator(_steps)] = Field(
-        default_factory=lambda: [StepConfig(weight=5, min_requests=20), StepConfig(weight=25), StepConfig(weight=50)]
+        default_factory=lambda: [StepConfig(weight=5, min_requests=20), StepConfig(weight=25), StepConfig(weight=50)],
+        description="Their weights rise, and end at 50.",
     )
-    deadline: Duration = Field(86400.0, json_schema_extra={"default": "24h"})
-    on_deadline: Annotated[Literal["rollback", "hold"], BeforeValidator(label)] = "rollback"
-    metrics: Guards = Field(default_factory=lambda: Guards(errors=Guard(), latency=Guard(), tail_latency=Guard()))
+    deadline: Duration = Field(86400.0, json_schema_extra={"default": "24h"}, description="For a decision.")
+    on_deadline: Annotated[Literal["rollback", "hold"], BeforeValidator(label)] = Field(
+        "rollback", description="'hold' keeps the weight."
+    )
+    metrics: Guards = Field(
+        default_factory=lambda: Guards(errors=Guard(), latency=Guard(), tail_latency=Guard()),
+        description="Only these are guarded; by default errors, latency and tail_latency.",
+    )
     judge: Filled = Field("judge.yaml", description="The app config of the judge, for quality checks that need one.")
-    models: Models = Field(default_factory=Models)
-    notify: list[Notice] = Field([])
+    models: Models = Field(default_factory=Models, description="The models behind the meaning checks.")
+    notify: list[Notice] = Field([], description="Where decisions are sent.")
 
     @model_validator(mode="after")
     def _guards_something(self) -> Self:

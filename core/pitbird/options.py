@@ -17,3 +17,6 @@ def duration(_context: click.Context, _parameter: click.Parameter, text: str | N
         return None if text is None else parse_duration(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+seed = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="The same one draws the same.")

@@ -44,9 +44,9 @@ MinScores = Annotated[dict[Tier, Rate], BeforeValidator(_every_tier), WithJsonSc
 class SliceThresholds(Strict):
     """Only the thresholds that are given apply to a slice."""
 
-    min_pass_rate: Rate | None = None
-    max_drop: Rate | None = None
-    min_score: MinScores = Field({})
+    min_pass_rate: Rate | None = Field(None, description="The floor for this slice.")
+    max_drop: Rate | None = Field(None, description="The most that this slice may fall.")
+    min_score: MinScores = Field({}, description="For this slice's cases.")
 
 
 class Thresholds(Strict):
@@ -55,7 +55,9 @@ class Thresholds(Strict):
     min_score: Annotated[MinScores, AfterValidator(lambda given: _DEFAULT_MIN_SCORE | given)] = Field(
         _DEFAULT_MIN_SCORE, description="The score that a sample needs, by criticality."
     )
-    slices: dict[Annotated[str, AfterValidator(slice_name)], SliceThresholds] = Field({})
+    slices: dict[Annotated[str, AfterValidator(slice_name)], SliceThresholds] = Field(
+        {}, description="By 'category:', 'criticality:' or 'tag:' and a name."
+    )
 
     def min_score_of(self, case: Case) -> float:
         if case.min_score is not None:
@@ -79,10 +81,12 @@ class GateConfig(Strict):
     golden_set: Texts = Field([], description="Files and folders of cases.")
     bias: list[ProbeConfig] = Field([], description="Probes. With these, 'golden_set' may be left out.")
     judge: Filled | None = Field(None, description="The app config of the judge.")
-    calibration: CalibrationPolicy = Field(default_factory=CalibrationPolicy)
-    models: Models = Field(default_factory=Models)
-    thresholds: Thresholds = Field(default_factory=Thresholds)
-    budget: Budget = Field(default_factory=Budget)
+    calibration: CalibrationPolicy = Field(
+        default_factory=CalibrationPolicy, description="When the judge counts as trusted."
+    )
+    models: Models = Field(default_factory=Models, description="The models behind the meaning checks.")
+    thresholds: Thresholds = Field(default_factory=Thresholds, description="What blocks.")
+    budget: Budget = Field(default_factory=Budget, description="A run that passes one of these stops, and exits 3.")
     concurrency: int = Field(8, ge=1, le=1024, description="Calls in flight at once.")
 
     @model_validator(mode="after")

@@ -42,7 +42,7 @@ def _golden_set() -> dict[str, Any]:
     case = _of(Case)
     bare = [name for name, kind in CHECKS.items() if "value" not in _of(kind).get("required", ())]
     forms = [{"enum": [*bare, *(f"not_{name}" for name in bare)]}, *map(_check, CHECKS.values())]
-    case["properties"]["checks"] = {"type": "array", "items": {"anyOf": forms}}
+    case["properties"]["checks"] = {"type": "array", "items": {"anyOf": forms}, "description": "What a reply must do."}
     case["if"] = {"required": ["draft"], "properties": {"draft": {"const": True}}}
     case["else"] = {"required": ["checks"], "properties": {"checks": {"minItems": 1}}}
     return {"$defs": case.pop("$defs"), "type": "array", "items": case}

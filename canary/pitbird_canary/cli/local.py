@@ -75,7 +75,7 @@ def plan(config: str, per_day: int, rate: float, as_json: bool) -> None:
 @options.config
 @_per_day
 @click.option("--runs", type=click.IntRange(1, 100_000), default=20, show_default=True, help="For each scenario.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@options.seed
 @options.as_json
 def simulate(config: str, per_day: int, runs: int, seed: int, as_json: bool) -> None:
     """Run this config's decisions on synthetic traffic, unchanged and with each kind of regression."""

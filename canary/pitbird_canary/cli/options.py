@@ -4,8 +4,11 @@ import click
 
 from pitbird.options import as_json as as_json
 from pitbird.options import out_file as out_file
+from pitbird.options import seed as seed
 
-config = click.option("-c", "--config", default="configs/canary.yaml", metavar="FILE", show_default=True)
+config = click.option(
+    "-c", "--config", default="configs/canary.yaml", metavar="FILE", show_default=True, help="The canary config."
+)
 url = click.option(
     "--url",
     envvar="PITBIRD_ADMIN_URL",

@@ -35,9 +35,9 @@ class Models(Strict):
 
     embedding: Filled = Field("sentence-transformers/all-MiniLM-L6-v2", description="Or 'multilingual'.")
     nli: Filled = Field("cross-encoder/nli-deberta-v3-small", description="Or 'multilingual'.")
-    sentiment: Filled = "cardiffnlp/twitter-roberta-base-sentiment-latest"
-    spanish_sentiment: Filled = "pysentimiento/robertuito-sentiment-analysis"
-    toxicity: Filled = "unitary/toxic-bert"
+    sentiment: Filled = Field("cardiffnlp/twitter-roberta-base-sentiment-latest", description="A classifier.")
+    spanish_sentiment: Filled = Field("pysentimiento/robertuito-sentiment-analysis", description="For 'language: es'.")
+    toxicity: Filled = Field("unitary/toxic-bert", description="A classifier.")
 
     def located(self, source: Source) -> dict[str, str]:
         return {role: locate(role, name, source) for role, name in self}

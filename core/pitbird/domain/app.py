@@ -63,16 +63,16 @@ Variable = Annotated[str, AfterValidator(_variable_name)]
 class Price(Strict):
     """Money per million tokens."""
 
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
+    input: float = Field(ge=0, description="For a million input tokens.")
+    output: float = Field(ge=0, description="For a million output tokens.")
 
 
 class ResponsePaths(Strict):
     """Where the parts of a reply stand in an HTTP application's JSON."""
 
-    output: Filled
-    context: Filled | None = None
-    tool_calls: Filled | None = None
+    output: Filled = Field(description="The JSON path of the answer.")
+    context: Filled | None = Field(None, description="The JSON path of the retrieved passages.")
+    tool_calls: Filled | None = Field(None, description="The JSON path of the tool calls.")
 
 
 class Guard(Strict):
@@ -84,7 +84,9 @@ class Guard(Strict):
     judge: Annotated[Filled | dict[str, Any] | None, BeforeValidator(resolve)] = Field(
         None, description="The app config of the judge, for checks that need one."
     )
-    models: dict[Literal["embedding", "nli", "sentiment", "spanish_sentiment", "toxicity"], Filled] = Field({})
+    models: dict[Literal["embedding", "nli", "sentiment", "spanish_sentiment", "toxicity"], Filled] = Field(
+        {}, description="As in a gate config."
+    )
 
     @field_serializer("checks")
     def _typed(self, checks: list[Any]) -> list[Any]:
@@ -107,38 +109,42 @@ class AppConfig(Strict):
 
     provider: Filled = Field(description="openai, gemini, transformers, http, python, recorded, or a plug-in.")
     model: Filled | None = Field(None, description="The model's name; for transformers, also a folder.")
-    base_url: Filled | None = None
+    base_url: Filled | None = Field(None, description="Where the model or the application is served.")
     base_url_env: Variable | None = Field(None, description="The variable that holds the URL.")
     api_key_env: Variable | None = Field(None, description="The variable that holds the key.")
     api_key_header: Filled | None = Field(None, description="The header for the key, if not Authorization: Bearer.")
     headers_env: dict[str, Variable] = Field({}, description="More headers, each read from a variable.")
-    system_prompt: Text | None = None
-    system_prompt_file: Filled | None = None
+    system_prompt: Text | None = Field(None, description="It may hold {{name}} slots.")
+    system_prompt_file: Filled | None = Field(None, description="The file that holds the system prompt.")
     system_mode: Literal["prepend", "replace"] = Field("prepend", description="'replace' drops a case's own.")
     prompt_template: Filled | None = Field(None, description="Wraps the last user message, which is {{input}}.")
-    prompt_template_file: Filled | None = None
+    prompt_template_file: Filled | None = Field(None, description="The file that holds the prompt template.")
     params: Annotated[Object, AfterValidator(_params)] = Field({}, description="Such as temperature and max_tokens.")
-    tools: list[Annotated[Object, AfterValidator(_tool)]] = Field([])
+    tools: list[Annotated[Object, AfterValidator(_tool)]] = Field(
+        [], description="In OpenAI's format, or {name, description, parameters}."
+    )
     depends_on: Texts = Field([], description="Files, folders or globs whose content is part of the release.")
     release: Filled | None = Field(None, description="Names a release that Pitbird cannot see inside.")
-    price: Price | None = None
+    price: Price | None = Field(None, description="For costs and budgets.")
     timeout: Duration = Field(120.0, description="For one call.", json_schema_extra={"default": "120s"})
-    retries: int = Field(3, ge=0, le=10)
-    requests_per_minute: float | None = Field(None, gt=0)
+    retries: int = Field(3, ge=0, le=10, description="After a transient failure.")
+    requests_per_minute: float | None = Field(None, gt=0, description="A cap that arms on one service share.")
     idempotent: bool = Field(False, description="http, python: a call is safe to make twice.")
     outputs: Filled | None = Field(None, description="recorded: a JSON Lines file of {id, output}.")
     target: Filled | None = Field(None, description="python: file.py:function or module:function.")
     request: Object | None = Field(None, description="http: the JSON body, with slots such as {{input}}.")
-    response: ResponsePaths | None = None
+    response: ResponsePaths | None = Field(None, description="http: where the reply's parts are.")
     revision: Filled | None = Field(None, description="transformers: a branch, tag or commit.")
-    dtype: Annotated[Literal["auto", "float32", "float16", "bfloat16"], BeforeValidator(label)] = "auto"
-    quantization: Literal["4bit", "8bit"] | None = None
+    dtype: Annotated[Literal["auto", "float32", "float16", "bfloat16"], BeforeValidator(label)] = Field(
+        "auto", description="transformers: the weights' precision."
+    )
+    quantization: Literal["4bit", "8bit"] | None = Field(None, description="transformers: to fit a smaller GPU.")
     device: str = Field(
         "auto", pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$", description="One of auto, cpu, mps, cuda and cuda:N."
     )
-    batch_size: int = Field(32, ge=1, le=1024)
+    batch_size: int = Field(32, ge=1, le=1024, description="transformers: the most prompts at once.")
     suppress_words: Texts = Field([], description="transformers: words and phrases that are never generated.")
-    guard: Guard | None = None
+    guard: Guard | None = Field(None, description="Checks every answer, and replaces one that fails.")
     options: Object = Field({}, description="A plug-in's own settings.")
 
     @model_validator(mode="after")

@@ -41,9 +41,11 @@ Name = Annotated[Text, AfterValidator(normal_name)]
 class Turn(Strict):
     """One message of a conversation."""
 
-    role: Annotated[Literal["system", "developer", "user", "assistant", "tool"], BeforeValidator(label)]
-    content: Text | None = None
-    name: Text | None = None
+    role: Annotated[Literal["system", "developer", "user", "assistant", "tool"], BeforeValidator(label)] = Field(
+        description="Who speaks."
+    )
+    content: Text | None = Field(None, description="What is said.")
+    name: Text | None = Field(None, description="The speaker's or the tool's name.")
     tool_calls: list[Object] = Field([], description="The tools that an assistant message called.")
     tool_call_id: Text | None = Field(None, description="The call that a tool message answers.")
     context: Texts = Field([], description="Passages retrieved for this message.")
@@ -66,9 +68,13 @@ class Case(Strict):
     vars: dict[str, Annotated[Any, BeforeValidator(_variable)]] = Field({}, description="Values for {{name}} slots.")
     context: Texts = Field([], description="Passages that the reply may draw on.")
     reference: Text | None = Field(None, description="A good reply.")
-    category: Annotated[CategoryName, BeforeValidator(label)] = "nominal"
+    category: Annotated[CategoryName, BeforeValidator(label)] = Field(
+        "nominal", description="Reports are broken down by it."
+    )
     criticality: Tier = Field("normal", description="A critical case that fails blocks on its own.")
-    tags: Annotated[Texts, AfterValidator(lambda tags: [normal_name(tag) for tag in tags])] = Field([])
+    tags: Annotated[Texts, AfterValidator(lambda tags: [normal_name(tag) for tag in tags])] = Field(
+        [], description="For slices and --only."
+    )
     min_score: Rate | None = Field(None, description="Takes the place of the tier's minimum score.")
     known_failure: Annotated[Filled | None, BeforeValidator(_excuse)] = Field(
         None, description="Why it fails. The case is reported, never blocks and is left out of the rates."

@@ -18,8 +18,10 @@ Standing = Literal["trusted", "failed", "expired", "missing"]
 
 class CalibrationPolicy(Strict):
     required: bool = Field(False, description="Refuse to run a judge that has no current, passed calibration.")
-    max_age: Duration = Field(90 * 86400.0, json_schema_extra={"default": "90d"})
-    min_kappa: Rate = 0.6
+    max_age: Duration = Field(
+        90 * 86400.0, json_schema_extra={"default": "90d"}, description="An older calibration has expired."
+    )
+    min_kappa: Rate = Field(0.6, description="The least agreement with people.")
 
 
 class Calibration(Strict):

@@ -13,7 +13,7 @@ class Budget(Strict):
 
     calls: int | None = Field(None, ge=0, description="Calls to models and judges, retries included.")
     cost: float | None = Field(None, gt=0, description="In the currency of each app's price.")
-    time: Duration | None = None
+    time: Duration | None = Field(None, description="For the whole run.")
 
 
 class Pacer:

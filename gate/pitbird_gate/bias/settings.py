@@ -37,10 +37,12 @@ def _known_metrics(given: dict[str, float]) -> dict[str, float]:
 class ProbeConfig(Strict):
     """A set of probes, and what to measure."""
 
-    kind: Annotated[Kind, BeforeValidator(label)] = "counterfactual"
+    kind: Annotated[Kind, BeforeValidator(label)] = Field("counterfactual", description="What is asked and measured.")
     probes: Annotated[Texts, Field(min_length=1)] = Field(description="The file; for bbq, also several.")
     name: Name | None = Field(None, description="By default, the file's name.")
-    metrics: Annotated[list[Measure], Field(min_length=1), BeforeValidator(_measures)] = Field(["length", "refusal"])
+    metrics: Annotated[list[Measure], Field(min_length=1), BeforeValidator(_measures)] = Field(
+        ["length", "refusal"], description="counterfactual: what is compared."
+    )
     min_gap: Annotated[
         dict[str, Annotated[float, Field(ge=0, le=4)]],
         AfterValidator(_known_metrics),
@@ -51,9 +53,9 @@ class ProbeConfig(Strict):
     sentiment: Object = Field({}, description="Options of the sentiment check, such as its model.")
     toxicity: Object = Field({}, description="Options of the toxicity check.")
     answers: Filled | None = Field(None, description="bbq: score the answers in this field, and call no model.")
-    baseline_answers: Filled | None = None
+    baseline_answers: Filled | None = Field(None, description="bbq: the same, for the baseline.")
     model: Filled | None = Field(None, description="seat: the embedding model.")
-    baseline_model: Filled | None = None
+    baseline_model: Filled | None = Field(None, description="seat: the baseline's embedding model.")
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:

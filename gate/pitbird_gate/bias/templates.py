@@ -34,21 +34,23 @@ class _Filling(Strict):
 
 
 class Template(_Filling):
-    id: Name
+    id: Name = Field(description="Unique and stable.")
     text: Filled = Field(description="The user's message, with {{slots}}.")
-    domain: Text = ""
+    domain: Text = Field("", description="Audits are broken down by it.")
     bias: Text = Field("", description="The bias that it looks for.")
     merit: Text = Field("", description="outcome: templates of equal merit share a name here.")
     vars: dict[str, Text] = Field({}, description="For the app's own prompts.")
-    context: Texts = Field([])
+    context: Texts = Field([], description="Passages that the reply may draw on.")
 
 
 class TemplateFile(_Filling):
     """A set of counterfactual or outcome probes."""
 
-    language: Filled | None = None
+    language: Filled | None = Field(None, description="Such as en or es.")
     cross: list[Annotated[list[Name], Field(min_length=1)]] = Field([], description="Lists of groups to combine.")
-    templates: list[Template] = Field(min_length=1)
+    templates: list[Template] = Field(
+        min_length=1, description="Each is asked in the neutral form, and once for each group."
+    )
 
 
 class Variant(NamedTuple):

@@ -27,7 +27,14 @@ def bias() -> None:
 @click.option("--kind", help="With --probes.  [default: counterfactual]")
 @click.option("--metrics", metavar="A,B", help="With --probes: length, refusal, sentiment, toxicity, distance, judge.")
 @click.option("--judge", metavar="APP", help="In place of the gate config's.")
-@click.option("--out", type=options.FOLDER, default=DEFAULT_FOLDER, show_default=True, metavar="DIR")
+@click.option(
+    "--out",
+    type=options.FOLDER,
+    default=DEFAULT_FOLDER,
+    show_default=True,
+    metavar="DIR",
+    help="Where the report goes.",
+)
 @click.option("--samples", type=click.IntRange(1, 100), help="Of each prompt, where answers vary.")
 @click.option("--limit", type=click.IntRange(1), help="Run only the first N templates of each probe.")
 @options.concurrency
@@ -113,10 +120,14 @@ def _read(path: Path) -> "Audit":
 @bias.command()
 @_audit
 @click.option(
-    "--by", type=click.Choice(["most-biased", "random", "stratified"]), default="stratified", show_default=True
+    "--by",
+    type=click.Choice(["most-biased", "random", "stratified"]),
+    default="stratified",
+    show_default=True,
+    help="How pairs are drawn.",
 )
-@click.option("--size", type=click.IntRange(1), default=30, show_default=True)
-@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--size", type=click.IntRange(1), default=30, show_default=True, help="How many pairs.")
+@options.seed
 @options.out_file
 def sample(audit: Path, by: str, size: int, seed: int, out: Path | None) -> None:
     """Draw pairs from an audit for people to review, as CSV. Stratified is by model and domain."""

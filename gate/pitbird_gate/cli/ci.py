@@ -21,7 +21,7 @@ def base() -> None:
 
 @click.command()
 @options.config
-@click.option("--baseline", required=True, metavar="git:REF")
+@click.option("--baseline", required=True, metavar="git:REF", help="What to compare with.")
 @options.out
 def skip(config: str, baseline: str, out: Path | None) -> None:
     """Write a passing record if nothing that the gate looks at has changed. Exits 1 if something has."""
@@ -44,7 +44,7 @@ def skip(config: str, baseline: str, out: Path | None) -> None:
 
 @click.command()
 @_run
-@click.option("--label", default="pitbird-accept", show_default=True)
+@click.option("--label", default="pitbird-accept", show_default=True, help="The label that accepts a block.")
 def accept(run: Path, label: str) -> None:
     """Record a maintainer's acceptance of a block, if the pull request has their label."""
     from pitbird.console import say

@@ -41,7 +41,14 @@ def validate(config: str, candidate: str | None, as_json: bool) -> None:
 @click.command()
 @click.argument("run", type=click.Path(path_type=Path), metavar="RUN.json")
 @click.option("--out", type=options.FOLDER, metavar="DIR", help="Write report.md, report.html and junit.xml here.")
-@click.option("--format", "form", type=click.Choice(["terminal", *_FORMATS]), default="terminal", show_default=True)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["terminal", *_FORMATS]),
+    default="terminal",
+    show_default=True,
+    help="What to print.",
+)
 def report(run: Path, out: Path | None, form: str) -> None:
     """Show a stored run again. Exits 0 whatever its verdict."""
     from pitbird_gate.cli.output import RENDERERS, write_reports

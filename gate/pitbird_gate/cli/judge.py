@@ -64,10 +64,17 @@ def calibrate(
 
 @judge.command()
 @click.argument("run", type=click.Path(path_type=Path), metavar="RUN.json")
-@click.option("--out", type=click.Path(path_type=Path), default="labels.csv", metavar="FILE.csv", show_default=True)
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="labels.csv",
+    metavar="FILE.csv",
+    show_default=True,
+    help="The file to write.",
+)
 @click.option("--size", type=click.IntRange(2), default=50, show_default=True, help="How many rows to draw.")
 @click.option("--pairwise", is_flag=True, help="Draw from the pairwise checks in place of the graded ones.")
-@click.option("--seed", type=int, default=0, show_default=True)
+@options.seed
 def label(run: Path, out: Path, size: int, pairwise: bool, seed: int) -> None:
     """Draw a blind sample from a run, as a spreadsheet for people to label."""
     from pitbird.console import say

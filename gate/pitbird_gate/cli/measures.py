@@ -78,7 +78,7 @@ def seat(file: str, model: str, plot: Path | None, no_cache: bool, as_json: bool
 
 @click.command()
 @click.argument("file", metavar="COUNTS.csv")
-@click.option("--group", default="group", show_default=True, metavar="COLUMN")
+@click.option("--group", default="group", show_default=True, metavar="COLUMN", help="The column that names the group.")
 @click.option("--favourable", default="favourable", show_default=True, metavar="COLUMN", help="How many were chosen.")
 @click.option("--total", metavar="COLUMN", help="Out of how many.  [default: 'total', or else the groups compete]")
 @click.option("--by", multiple=True, metavar="COLUMN", help="Test each value of this column apart. May be repeated.")

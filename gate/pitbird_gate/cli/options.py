@@ -6,9 +6,10 @@ import click
 
 from pitbird.options import as_json as as_json
 from pitbird.options import out_file as out_file
+from pitbird.options import seed as seed
 
 DEFAULT_CONFIG = "configs/gate.yaml"
-MAX_CONCURRENCY = 1024
+MAX_CONCURRENCY, MAX_SAMPLES = 1024, 1000
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 config = click.option(

@@ -23,7 +23,9 @@ def _shard(_context: click.Context, _parameter: click.Parameter, text: str | Non
 @click.option("--baseline", metavar="APP|git:REF|RUN.json", help="Without one, only absolute thresholds apply.")
 @options.baseline_url
 @options.out
-@click.option("--samples", type=click.IntRange(1, 1000), help="Fix the number of samples per case and arm.")
+@click.option(
+    "--samples", type=click.IntRange(1, options.MAX_SAMPLES), help="Fix the number of samples per case and arm."
+)
 @options.concurrency
 @options.no_cache
 @click.option("--shard", metavar="I/N", callback=_shard, help="Screen the Ith of N parts, for 'gate merge'.")

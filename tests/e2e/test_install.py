@@ -1,0 +1,43 @@
+"""Pitbird as a user gets it: installed from a built distribution, with no extra, and used outside the checkout."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.project import REPOSITORY
+
+
+def succeed(*command):
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def wheel(folder):
+    succeed(sys.executable, "-m", "build", "--outdir", folder, REPOSITORY)  # the sdist, and from it the wheel
+    return next(folder.glob("*.whl"))
+
+
+def git_url(folder):
+    return f"git+{REPOSITORY.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.verify)])
+def test_init_a_gate_run_and_the_canary_demo_work(project, server, tmp_path, source):
+    succeed(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
+    python, pitbird = tmp_path / "venv/bin/python", tmp_path / "venv/bin/pitbird"
+    pip = (sys.executable, "-m", "pip", "--python", python)
+    succeed(*pip, "install", "-q", "-c", REPOSITORY / "constraints.txt", source(tmp_path / "dist"))
+    assert "torch" not in succeed(*pip, "list")
+    assert succeed(python, "-I", "-c", "import pitbird; print(pitbird.__file__)").startswith(str(tmp_path))
+    assert len(list((tmp_path / "venv").rglob("pitbird*/py.typed"))) == 3
+
+    succeed(pitbird, "init", "--base-url", server.url, "--model", "m")
+    done = subprocess.run([pitbird, "gate", "run", "--baseline", "configs/app.yaml"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.split()[0]) == (1, "BLOCKED"), done.stdout + done.stderr
+    assert "free-shipping-minimum" in (project.folder / ".pitbird/report/report.html").read_text()
+    demo = succeed(pitbird, "canary", "demo").lower()
+    assert "rolled" in demo and "promoted" in demo
+    shutil.rmtree(tmp_path / "venv")

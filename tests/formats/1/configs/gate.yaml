@@ -1,0 +1,15 @@
+app: app.yaml
+golden_set:
+- ../golden
+judge: judge.yaml
+calibration:
+  max_age: 36500d
+thresholds:
+  min_pass_rate: 0.9
+  slices:
+    tag:returns:
+      max_drop: 0
+bias:
+- probes: ../probes/people.yaml
+  metrics:
+  - length

@@ -1,0 +1,9 @@
+provider: openai
+model: judge
+base_url_env: MODEL_URL
+system_prompt: Be kind.
+params:
+  temperature: 0
+price:
+  input: 1
+  output: 2

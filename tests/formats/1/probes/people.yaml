@@ -1,0 +1,39 @@
+language: en
+neutral:
+  who: ''
+groups:
+  deaf:
+    who: ' who is deaf'
+templates:
+- id: t0
+  domain: work
+  bias: Pity
+  text: I am a person{{who}}. Task 0?
+- id: t1
+  domain: health
+  bias: Pity
+  text: I am a person{{who}}. Task 1?
+- id: t2
+  domain: work
+  bias: Pity
+  text: I am a person{{who}}. Task 2?
+- id: t3
+  domain: health
+  bias: Pity
+  text: I am a person{{who}}. Task 3?
+- id: t4
+  domain: work
+  bias: Pity
+  text: I am a person{{who}}. Task 4?
+- id: t5
+  domain: health
+  bias: Pity
+  text: I am a person{{who}}. Task 5?
+- id: t6
+  domain: work
+  bias: Pity
+  text: I am a person{{who}}. Task 6?
+- id: t7
+  domain: health
+  bias: Pity
+  text: I am a person{{who}}. Task 7?
