@@ -1,5 +1,6 @@
 """Reads requests from `canary export`, or from any JSON Lines log."""
 
+import json
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
@@ -60,8 +61,13 @@ def read_log(file: str, field: str | None) -> list[Logged]:
     if not lines:
         raise bad_input(Place(file), "the log is empty", "Export it again once there has been traffic.")
     if len(unreadable) > MOST_UNREADABLE * len(lines):
-        message = f"{len(unreadable):,} of {len(lines):,} lines are not JSON objects with a user's text"
-        raise bad_input(Place(file, unreadable[0]), message, "Name the key that holds it with --field.")
+        place, first = Place(file, unreadable[0]), _parsed(dict(lines)[unreadable[0]])
+        share = f"{len(unreadable):,} of {len(lines):,} lines"
+        if isinstance(first, dict):
+            raise bad_input(place, f"{share} hold no user's text", "Name the key that holds it with --field.")
+        if text.lstrip().startswith("[") and isinstance(_parsed(text), list):
+            raise bad_input(place, "this is one JSON array, not JSON Lines", "Convert it with: jq -c '.[]'")
+        raise bad_input(place, f"{share} are unreadable, and this is no JSON object", "Write one whole object a line.")
     if unreadable:
         note(
             f"note: {file}: {len(unreadable):,} lines hold no user's text and are left out, first line {unreadable[0]}."
@@ -69,11 +75,17 @@ def read_log(file: str, field: str | None) -> list[Logged]:
     return [entry for _, entry in read if entry]
 
 
+def _parsed(text: str) -> Any:
+    """None when it is not JSON. NaN and Infinity, which Python's loggers write, are read as null."""
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(text)
+    with suppress(ValueError, TypeError, RecursionError):
+        return orjson.loads(orjson.dumps(json.loads(text)))
+    return None
+
+
 def _entry(line: str, path: str | None) -> Logged | None:
-    try:
-        row = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return None
+    row = _parsed(line)
     if not isinstance(row, dict):
         return None
     holders = [

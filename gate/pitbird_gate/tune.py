@@ -1,5 +1,6 @@
 """Proposes thresholds from what the app measures, and tries them in simulation with the gate's own decisions."""
 
+import asyncio
 import math
 import random
 from collections.abc import Mapping, Sequence
@@ -7,21 +8,28 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any
 
+from pitbird.checks.base import Subject
 from pitbird.domain.case import TIERS
-from pitbird.domain.score import mean_score
+from pitbird.domain.score import mean_score, passes
 from pitbird.domain.wording import count, percent, points, some
 from pitbird.errors import PitbirdError
 from pitbird.loading.yaml_writer import as_yaml
+from pitbird.progress import showing_progress
+from pitbird.providers.session import Progress
 from pitbird.stats.intervals import wilson
 from pitbird_gate.config import Thresholds
 from pitbird_gate.decide import policy
 from pitbird_gate.decide.evidence import CANDIDATE, Ledger, Setup
 from pitbird_gate.decide.findings import blocks
 from pitbird_gate.golden.history import samples_of
+from pitbird_gate.pipeline import open_session
 from pitbird_gate.plan import Plan
 from pitbird_gate.record import Record, Trial
+from pitbird_gate.runner import Runner
 
 POWER = 0.9
+MOST_FALSE_BLOCKS = 0.1
+"""Over this, a block says too little for any drop to count as detected."""
 FEWEST_SAMPLES = 3
 _WORK = 100_000
 """Cases times runs, for one simulated rate."""
@@ -65,7 +73,7 @@ def _proposal(plan: Plan, trials: Mapping[int, list[Trial]], rates: Sequence[flo
     own, given = [rates[index] for index in trials], plan.rules.thresholds
     sweeps_noise = math.sqrt(2 * sum(rate * (1 - rate) for rate in own) / 5) / len(own)
     proposal: dict[str, Any] = {"min_pass_rate": _floor(own), "max_drop": max(1, math.ceil(200 * sweeps_noise)) / 100}
-    proposal["min_score"] = {}
+    proposal["min_score"] = dict(given.min_score)
     for tier in TIERS:
         cases = [index for index in trials if plan.cases[index].case.criticality == tier]
         if scores := [mean_score(t.checks) or 0 for index in cases for t in trials[index] if t.passed]:
@@ -76,6 +84,36 @@ def _proposal(plan: Plan, trials: Mapping[int, list[Trial]], rates: Sequence[flo
         if members and limits.min_pass_rate is not None:
             kept["min_pass_rate"] = _floor(members)
     return proposal
+
+
+def rescore(plan: Plan, records: Sequence[Record], release: str, concurrency: int | None, use_cache: bool) -> None:
+    """Puts the replies of past runs through today's checks and minimum scores. The app is not called."""
+    seen = samples_of(records, plan.cases, fair_only=True)
+    due = [
+        (golden, trial, Subject(golden.case, trial.reply, f"screen/{number}"))
+        for golden in plan.cases
+        if not golden.case.known_failure
+        for number, (of, trial) in enumerate(seen[golden.case.id], 1)
+        if of == release and trial.reply
+    ]
+    config, judges = plan.gate.config, [plan.judge.client] if plan.judge else []
+    for judge in judges:
+        judge.connect()
+    for check in (check for golden in plan.cases for check in golden.checks):
+        check.require_extras()
+
+    async def score(progress: Progress) -> None:
+        async with open_session(
+            judges, config.budget, concurrency or config.concurrency, use_cache, progress
+        ) as session:
+            scored = await Runner(plan, session).scorer.score([(golden.checks, subject) for golden, _, subject in due])
+        for (golden, trial, _), results in zip(due, scored, strict=True):
+            if fault := next((result for result in results if result.status == "error"), None):
+                raise PitbirdError(f"A past reply to {golden.case.id} cannot be scored: {fault.check}: {fault.detail}")
+            trial.checks, trial.passed = results, passes(results, plan.rules.thresholds.min_score_of(golden.case))
+
+    with showing_progress() as progress:
+        asyncio.run(score(progress))
 
 
 def tune(plan: Plan, records: Sequence[Record], release: str) -> Tuning:
@@ -97,10 +135,8 @@ def tune(plan: Plan, records: Sequence[Record], release: str) -> Tuning:
         return replace(ready, baseline="live", varies=varies, samples=None)
 
     proposed = setup(Thresholds.model_validate(proposal))
-    false_blocks, fewest = (
-        share_blocked(proposed, rates, rates, runs),
-        _fewest_caught(proposed, rates, max(1, runs // 10)),
-    )
+    false_blocks = share_blocked(proposed, rates, rates, runs)
+    fewest = _fewest_caught(proposed, rates, max(1, runs // 10)) if false_blocks <= MOST_FALSE_BLOCKS else []
     return Tuning(
         cases=len(counted),
         samples=fmean(map(len, trials.values())),
@@ -147,6 +183,8 @@ def describe(tuning: Tuning) -> str:
         f"The smallest drop that this set blocks 9 times in 10 is {points(tuning.smallest_drop)}: "
         f"{count(tuning.smallest_drop_cases or 0, 'case')} broken outright."
         if tuning.smallest_drop
+        else "No drop can be told apart while an unchanged config is blocked this often."
+        if tuning.false_block_rate > MOST_FALSE_BLOCKS
         else "This set cannot block a drop reliably. Add cases that pass.",
     ]
     if tuning.failing_critical:

@@ -138,3 +138,48 @@ def test_tune_reads_past_runs_and_counts_a_replayed_sample_once(project, server)
     run = project.cli("gate", "tune", *(f"fresh{n}/run.json" for n in range(3)))
     assert all(said in run.out for said in ("min_pass_rate: 0.8", "blocked in 100.0%", "mark them: c0"))
     assert len(server.requests) == asked
+
+
+@pytest.mark.parametrize(("renamed", "broken", "code"), [(39, 39, 3), (39, 0, 3), (2, 1, 3), (2, 0, 0)])
+def test_cases_that_the_reference_lacks_cannot_hide_a_drift(project, server, renamed, broken, code):
+    project.gate(cases(40))
+    project.app(server)
+    server.answer = model("v1")
+    project.cli("drift", "accept", "--samples", 3)
+    project.gate(cases(40, **{f"c{n}": {"id": f"new{n}"} for n in range(renamed)}))
+    server.answer = model("v1", [f"q{n}" for n in range(broken)])
+    run = check(project)
+    assert (run.code, run.rules("error")) == (code, {"not_compared"} if code else set())
+
+
+@pytest.mark.parametrize(
+    ("broken", "said"), [(range(40), "no case passes"), (range(10, 20), "fell from"), ([9], "now fail: c9")]
+)
+def test_a_worse_reference_needs_force(project, server, accepted, broken, said):
+    file = project.folder / "configs/gate.reference.json"
+    before, server.answer = file.read_text(), model("v1", (*OLD, *(f"q{n}" for n in broken)))
+    run = project.cli("drift", "accept", "--samples", 3)
+    assert (run.code, said in run.err, file.read_text()) == (2, True, before)
+    run = project.cli("drift", "accept", "--samples", 3, "--force")
+    assert (run.code, said in run.err, file.read_text() != before) == (0, True, True)
+
+
+def test_tune_scores_past_replies_by_todays_checks(project, server):
+    project.gate(cases(10))
+    project.app(server)
+    server.answer = model("v1")
+    project.run("--samples", 3)
+    project.gate(cases(10, **{f"c{n}": {"checks": [{"contains": "never"}]} for n in range(4)}))
+    asked = len(server.requests)
+    assert json.loads(project.cli("gate", "tune", "out/run.json", "--json").out)["pass_rate"] == 0.6
+    project.gate(cases(10, c0={"checks": [{"unsupported": "x"}]}))
+    assert (project.cli("gate", "tune", "out/run.json").code, len(server.requests)) == (3, asked)
+
+
+def test_tune_keeps_minimum_scores_and_claims_no_detection_when_all_is_blocked(project):
+    project.gate(cases(10, c0={"criticality": "critical"}), thresholds={"min_score": {"critical": 0.99}})
+    project.recorded(["no", *["ok"] * 9])
+    tuned = json.loads(project.cli("gate", "tune", "--json").out)
+    assert tuned["thresholds"]["min_score"]["critical"] == 0.99
+    assert (tuned["false_block_rate"], tuned["smallest_drop"]) == (1, None)
+    assert "No drop can be told apart" in project.cli("gate", "tune").out

@@ -91,3 +91,14 @@ def test_a_log_that_shows_nothing_is_no_pass(project, log, code, said):
     project.gate(cases(1))
     run = project.cli("drift", "traffic", project.write("log.jsonl", log))
     assert (run.code, said in run.err) == (code, True)
+
+
+def test_phone_numbers_hide_no_topic_and_small_talk_is_none(project, examine):
+    def log(texts):
+        usual = USUAL.replace("\n", "|").split("|") * 11
+        return project.write("log.jsonl", "".join(json.dumps({"input": text}) + "\n" for text in [*usual, *texts]))
+
+    code, found = examine(log(["thanks", "ok", "Thanks!", "ok thanks", "thank you"] * 3))
+    assert (code, found["clusters"], found["drafts"]) == (0, [], [])
+    code, found = examine(log(f"How do I stake my bitcoin wallet? call 555\u2013123\u201345{n:02}" for n in range(20)))
+    assert (code, ["bitcoin" in cluster["name"] for cluster in found["clusters"]]) == (1, [True])

@@ -132,3 +132,60 @@ def test_augment_changes_explicit_slots_alone(project):
     assert "exists and differs" in project.cli(*arguments).err
     project.write("groups.yaml", {"groups": {"man": {"nobody": "man"}}})
     assert "no case has any of the slots" in project.cli(*arguments).err
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("4111 - 1111 - 1111 - 1111", "[card]"),
+        ("4111\t1111\t1111\t1111 or 4111\r\n1111\n1111\n1111 or 4111, 1111, 1111, 1111", "[card] or [card] or [card]"),
+        ("+1 (555) - 123 - 4567 or 555\u2013123\u20134567", "[phone] or [phone]"),
+        ("06\u202f12\u202f34\u202f56\u202f78 or 12-34-5678", "[phone] or [phone]"),
+        ("?to=bob%40example.com or bob\uff20example.com", "?to=[email] or [email]"),
+        ("x" * 70 + "bob@example.com", "x" * 9 + "[email]"),
+        ("2026-01-02 - 2026-01-09, and 2019\u20132024", "2026-01-02 - 2026-01-09, and 2019\u20132024"),
+    ],
+)
+def test_masking_whatever_the_separators(text, expected):
+    assert masked(text) == expected
+
+
+def test_nothing_personal_reaches_a_draft_and_tool_calls_stay_paired(project):
+    project.gate(cases(1))
+    calls = [{"id": f"c555010447{n}", "function": {"name": "f", "arguments": '{"id": "bob@x.co"}'}} for n in (1, 2)]
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": calls}]
+    messages += [{"role": "tool", "tool_call_id": call["id"], "content": "done"} for call in calls]
+    variables = {"id": "bob@x.co", "user": {"id": "+1 555 010 4477"}, "bob@x.co": 1, "al@x.co": 2, "n": 5550104477.0}
+    row = {"messages": messages, "vars": variables, "feedback": ["flag", "call 555-010-4477, bob@x.co"]}
+    assert project.cli("golden", "add", log(project, row)).code == 0
+    [draft] = drafts(project)
+    assert ("@" in str(draft), "01044" in str(draft), "4477" in str(draft), len(draft["vars"])) == (False,) * 3 + (5,)
+    _, called, *results = draft["messages"]
+    ids = [call["id"] for call in called["tool_calls"]]
+    assert (len(set(ids)), [result["tool_call_id"] for result in results]) == (2, ids)
+
+
+def test_add_reaches_every_flagged_request_and_says_what_it_left(project):
+    project.gate(cases(1))
+    file = log(project, *(sample(str(n), f"q{n}", feedback=["flag"]) for n in range(15)))
+    said = [project.cli("golden", "add", file).out for _ in range(3)]
+    assert ("5 more" in said[0], "Added 5" in said[1], "already" in said[2]) == (True, True, True)
+    rows = sample("e", "crash", error="boom", score=0), sample("u", "liked", feedback="thumbs_up")
+    out = project.cli("golden", "add", log(project, *rows)).out
+    assert ("1 unflagged request with an error" in out, "not a known complaint" in out) == (True, True)
+    project.cli("golden", "add", log(project, sample("d", "disliked", feedback="Thumbs down")))
+    assert [draft["input"] for draft in drafts(project)[15:]] == ["disliked"]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "said"),
+    [
+        ('{"input": "a", "score": NaN, "feedback": ["flag"]}', 0, "Added 1"),
+        ('[\n{"input": "a"}\n]', 2, "JSON array"),
+        ('{"input": "a', 2, "no JSON object"),
+    ],
+)
+def test_a_log_is_told_what_is_wrong_with_it(project, text, code, said):
+    project.gate(cases(1))
+    run = project.cli("golden", "add", project.write("log.jsonl", text))
+    assert (run.code, said in run.out + run.err, "--field" in run.err) == (code, True, False)

@@ -16,8 +16,9 @@ def drift() -> None:
 @drift.command()
 @options.config
 @click.option("--samples", type=click.IntRange(3, 100), default=5, show_default=True, help="Of each case.")
+@click.option("--force", is_flag=True, help="Accept answers that are worse than the present reference.")
 @options.concurrency
-def accept(config: str, samples: int, concurrency: int | None) -> None:
+def accept(config: str, samples: int, force: bool, concurrency: int | None) -> None:
     """Store how the production config answers today, as a reference beside the gate config."""
     from pitbird.console import say
     from pitbird_gate.drift.model import reference_of, store_reference
@@ -28,7 +29,7 @@ def accept(config: str, samples: int, concurrency: int | None) -> None:
     with planned(Invocation(config, samples=samples), drift=True) as plan:
         record = run_with_progress(plan, concurrency, use_cache=False)
     rate = View(record).rate_line.replace(", with no baseline", "")
-    store_reference(record, reference := reference_of(config))
+    store_reference(record, reference := reference_of(config), plan.rules.thresholds.max_drop, force)
     say(f"{rate}\nWrote {reference.name}. Commit it.")
 
 
@@ -131,7 +132,7 @@ def traffic(
         vectors = asyncio.run(run.embed([*golden, *recent, *before], model, not no_cache, progress))
     found, drafts = analyse(golden, recent, before, vectors, covered), drafts or out / "drafts.yaml"
     run.write_report(found, recent, golden, vectors, out)
-    added = append_drafts(drafts, run.drafts_of(found, windows[0]), [*waiting, *(each.case.id for each in cases)])
+    added, _ = append_drafts(drafts, run.drafts_of(found, windows[0]), [*waiting, *(each.case.id for each in cases)])
     data, (title, *lines) = run.as_data(found, recent), run.headline(found)
     data["drafts"] = added
     for cluster in data["clusters"]:

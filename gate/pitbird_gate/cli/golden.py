@@ -62,7 +62,7 @@ def import_(file: str, out: Path, force: bool, as_json: bool) -> None:
 @options.config
 @click.option("--request", "requests", multiple=True, metavar="ID", help="This request. May be repeated.")
 @click.option("--rollout", metavar="ID", help="This rollout's worst on the canary.  [default: flagged requests]")
-@click.option("--limit", type=click.IntRange(1), default=10, show_default=True)
+@click.option("--limit", type=click.IntRange(1), default=10, show_default=True, help="The most new drafts to add.")
 @options.field
 @click.option("--out", type=_FILE, metavar="FILE.yaml", help="[default: drafts.yaml in the golden set's folder]")
 @options.as_json
@@ -80,7 +80,7 @@ def add(
     from pitbird.domain.wording import count
     from pitbird.errors import bad_input
     from pitbird_gate.cli.output import tell
-    from pitbird_gate.golden.drafts import append_drafts, incident, pick
+    from pitbird_gate.golden.drafts import append_drafts, incident, passed_over, pick
     from pitbird_gate.golden.load import golden_set_of
     from pitbird_gate.logs import read_log
 
@@ -88,13 +88,20 @@ def add(
     folders = (source for source in map(gate.source.beside, gate.config.golden_set) if source.path.is_dir())
     if (out := out or next((Path(folder.name) / "drafts.yaml" for folder in folders), None)) is None:
         raise bad_input(gate.place("golden_set"), "the golden set has no folder for drafts", "Pass --out.")
-    picked = pick(read_log(log, field), requests, rollout, limit)
-    added = append_drafts(out, list(map(incident, picked)), [*waiting, *(each.case.id for each in cases)])
-    said = f"Added {count(len(added), 'draft')} to {out}. Each counts once you give it checks."
-    nothing = (
-        "These requests are in the golden set already." if picked else "No request was flagged, failed or scored low."
-    )
-    tell({"added": added, "file": str(out)}, said if added else nothing, as_json)
+    entries, taken = read_log(log, field), [*waiting, *(each.case.id for each in cases)]
+    picked = pick(entries, requests, rollout)
+    added, left = append_drafts(out, list(map(incident, picked)), taken, None if requests else limit)
+    if added:
+        lines = [f"Added {count(len(added), 'draft')} to {out}. Each counts once you give it checks."]
+    elif picked:
+        lines = ["These requests have drafts or cases already."]
+    elif rollout:
+        lines = ["No canary request of this rollout was flagged, failed or scored under 1."]
+    else:
+        lines = ["No request was flagged or escalated."]
+    lines += [f"{left:,} more are over --limit. Run it again to add them."] * bool(left)
+    lines += [] if requests or rollout else passed_over(entries)
+    tell({"added": added, "left": left, "file": str(out)}, "\n".join(lines), as_json)
 
 
 @golden.command()

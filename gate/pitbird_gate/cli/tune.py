@@ -30,7 +30,10 @@ def tune(
     with planned(Invocation(config, samples=samples), connected=not runs, probes=False) as plan:
         if not plan.cases:
             raise bad_input(plan.gate.place(), "there is no golden set to tune", "Add 'golden_set'.")
-        records = records or [run_with_progress(plan, concurrency, not no_cache)]
+        if records:
+            tuning.rescore(plan, records, plan.candidate.app.fingerprint, concurrency, not no_cache)
+        else:
+            records = [run_with_progress(plan, concurrency, not no_cache)]
     if not runs and records[0].verdict == "error":
         raise PitbirdError(records[0].findings[0].message)
     found = tuning.tune(plan, records, plan.candidate.app.fingerprint)

@@ -8,16 +8,18 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from pitbird.console import note
-from pitbird.domain.wording import some
-from pitbird.errors import PitbirdError, bad_input
+from pitbird.domain.score import ROUNDING
+from pitbird.domain.wording import count, percent, some
+from pitbird.errors import InputError, PitbirdError, bad_input
 from pitbird.files import write_whole
 from pitbird.loading.source import Source
-from pitbird_gate.decide.findings import Finding, verdict_of, worst_first
+from pitbird_gate.decide.findings import Finding, blocks, verdict_of, worst_first
 from pitbird_gate.documents import dump
 from pitbird_gate.plan import Plan
-from pitbird_gate.record import Checked, Drift, Record
+from pitbird_gate.record import Checked, Drift, Record, read_record
 
 MOST_HISTORY = 400
+MOST_UNCOMPARED = 0.1
 
 
 def reference_of(config: str) -> Source:
@@ -25,10 +27,38 @@ def reference_of(config: str) -> Source:
     return source.beside(f"{source.logical.stem}.reference.json")
 
 
-def store_reference(record: Record, reference: Source) -> None:
+def _worse(record: Record, reference: Source, max_drop: float) -> list[str]:
+    """Why this run would make a poor reference."""
+    now = record.summary.candidate.pass_rate
+    reasons = ["no case passes, so no drift could show"] * (now == 0)
+    if not reference.path.is_file():
+        return reasons
+    try:
+        accepted = read_record(reference.path)
+    except InputError:
+        return [*reasons, "the present reference cannot be read, so the two cannot be compared"]
+    if (
+        (was := accepted.summary.candidate.pass_rate) is not None
+        and now is not None
+        and was - now > max_drop + ROUNDING
+    ):
+        reasons.append(f"the pass rate fell from {percent(was)} to {percent(now)}")
+    sound = {case.id for case in accepted.cases if case.candidate.passes == case.candidate.samples}
+    critical = (case for case in record.cases if case.criticality == "critical" and not case.known_failure)
+    if broken := [c.id for c in critical if c.id in sound and 2 * c.candidate.passes <= c.candidate.samples]:
+        reasons.append(f"critical cases that passed now fail: {some(broken)}")
+    return reasons
+
+
+def store_reference(record: Record, reference: Source, max_drop: float, force: bool) -> None:
     """A run record without its scores, which today's checks give anew. Indented, so that a diff can be read."""
     if faults := [finding for finding in record.findings if finding.rule in ("stopped", "errors", "bias_errors")]:
         raise PitbirdError(f"{faults[0].message} The reference is left as it was.")
+    if worse := "; ".join(_worse(record, reference, max_drop)):
+        if not force:
+            fix = "Mend the app, or pass --force to accept it as it is."
+            raise bad_input(reference.place(), f"nothing is written: {worse}", fix)
+        note(f"warning: {worse}.")
     for trial in (trial for case in record.cases for trial in case.candidate.trials):
         trial.checks = []
     for result in record.bias:
@@ -62,9 +92,23 @@ def served(record: Record) -> list[str]:
     return sorted({reply.model for reply in replies if reply and reply.model})
 
 
+def _uncompared(record: Record) -> list[Finding]:
+    """Cases that the reference lacks can hide a drift, when they are many or when they fail."""
+    counted = [case for case in record.cases if not case.known_failure]
+    absent = {id for finding in record.findings if finding.rule == "no_baseline" for id in finding.cases}
+    new = [case for case in counted if case.id in absent]
+    failing = [case.id for case in new if case.candidate.passes < case.candidate.samples]
+    if blocks(record.findings) or not (failing or len(new) > MOST_UNCOMPARED * len(counted)):
+        return []
+    message = f"Drift cannot be ruled out: the reference lacks {len(new):,} of {count(len(counted), 'case')}"
+    message += f", and of those, these fail: {some(failing)}" * bool(failing)
+    fix = "Look at them, then run 'pitbird drift accept' again"
+    return [Finding("not_compared", "error", f"{message}. {fix}.", cases=tuple(failing))]
+
+
 def as_drift(record: Record, reference: Record, history_file: Path) -> Record:
     """Adds what changed beside the scores, and this check to the history."""
-    findings, was, now = list(record.findings), served(reference), served(record)
+    findings, was, now = [*record.findings, *_uncompared(record)], served(reference), served(record)
     if now and was != now:
         message = f"The served model changed from {some(was) or 'an unnamed one'} to {some(now)}."
         findings.append(Finding("served_model", "warn", message))

@@ -17,6 +17,12 @@ ALPHA = 0.01
 """Shared by the test of the whole share and those of the clusters."""
 SMALLEST_SHARE, SMALLEST_CLUSTER = 0.03, 5
 _NEIGHBOUR, _MEMBER, _MOST_CLUSTERS, _EXAMPLES = 0.4, 0.45, 20, 3
+MASKS = re.compile(r"\(?\[(?:email|phone|card)\]\)?")
+_SMALL_TALK = frozenset(
+    "a afternoon again all alright awesome bye cheers cool day evening fine good goodbye got great hello hey hi "  # noqa: SIM905
+    "it k lot many morning much nice no nope ok okay perfect please right so sounds sure thank thanks thx ty very "
+    "yeah yep yes you gracias hola vale merci bonjour oui danke hallo ja grazie ciao obrigado obrigada bedankt".split()
+)
 
 
 @dataclass
@@ -63,9 +69,8 @@ def analyse(
         ("language", [n for n, own in enumerate(foreign) if own == language])
         for language in dict.fromkeys(filter(None, foreign))
     ]
-    groups += [
-        ("topic", members) for members in _topics(points, [int(n) for n in np.flatnonzero(~covered) if not foreign[n]])
-    ]
+    asking = [int(n) for n in np.flatnonzero(~covered) if not foreign[n] and not _is_small_talk(texts[n])]
+    groups += [("topic", members) for members in _topics(points, asking)]
     alpha, clusters = ALPHA / (1 + len(groups)), []
     for kind, members in groups:
         own = [n for n in members if n < count]
@@ -81,6 +86,11 @@ def analyse(
     return Traffic(
         count, loose / count, wilson(loose, count), len(earlier), was, p_value, rose, clusters, covered[:count].tolist()
     )
+
+
+def _is_small_talk(text: str) -> bool:
+    """Greetings, thanks and assent lie close together, and are no topic."""
+    return _SMALL_TALK.issuperset(re.findall(r"\w+", MASKS.sub("", text).casefold()))
 
 
 def _compared(hits: int, count: int, earlier_hits: int, earlier: int) -> tuple[float | None, float | None]:
@@ -116,7 +126,7 @@ def _typical(points: Any, members: list[int]) -> list[int]:
 
 def _keywords(own: list[str], everything: list[str]) -> str:
     inside, overall = (
-        Counter(w for text in texts for w in set(re.findall(r"[^\W\d]{4,}", text.lower())))
+        Counter(w for text in texts for w in set(re.findall(r"[^\W\d]{4,}", MASKS.sub("", text).lower())))
         for texts in (own, everything)
     )
     words = sorted(

@@ -2,7 +2,6 @@
 
 import base64
 import random
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from pitbird.files import write_whole
 from pitbird.providers.limits import Budget
 from pitbird.providers.session import Progress
 from pitbird.secrets import excerpt
-from pitbird_gate.drift.traffic import Cluster, Traffic
+from pitbird_gate.drift.traffic import MASKS, Cluster, Traffic
 from pitbird_gate.golden.drafts import draft_of, private
 from pitbird_gate.golden.load import GoldenCase
 from pitbird_gate.logs import Logged, read_log
@@ -26,7 +25,6 @@ from pitbird_gate.pipeline import open_session
 from pitbird_gate.report import html, plots
 
 FEWEST_REQUESTS, _LONGEST_TEXT, _EXAMPLES = 30, 2000, 3
-_MASKS = re.compile(r"\(?\[(email|phone|card)\]\)?")
 Windows = tuple[list[Logged], list[Logged]]
 
 
@@ -53,7 +51,7 @@ def windows(log: str, earlier: str | None, last: float | None, field: str | None
 
 def texts_of(entries: list[Logged]) -> list[str]:
     """Masked before anything is made from them."""
-    return [private(entry.text[:_LONGEST_TEXT]) for entry in entries]
+    return [private(entry.text[: 2 * _LONGEST_TEXT])[:_LONGEST_TEXT] for entry in entries]
 
 
 def golden_texts(cases: list[GoldenCase]) -> list[str]:
@@ -66,7 +64,7 @@ async def embed(texts: list[str], model: str, use_cache: bool, progress: Progres
     plugins.require("sentence_transformers", "local", "'drift traffic'")
     async with open_session([], Budget(), 1, use_cache, progress) as session:
         try:
-            plain = {text: _MASKS.sub("", text).strip() or text for text in texts}  # masks would draw texts together
+            plain = {text: MASKS.sub("", text).strip() or text for text in texts}  # masks would draw texts together
             vectors = await reading.read(session, "embed", model, plain.values())
         except CheckError as error:
             raise PitbirdError(f"The traffic was not embedded: {error}.") from None
