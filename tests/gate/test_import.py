@@ -186,3 +186,94 @@ def test_a_missing_test_file_is_listed_and_an_edited_output_is_kept(project):
 def test_javascript_that_cannot_tell_is_an_error_also_when_negated(project, code):
     project.write("golden/cases.yaml", [{"id": "a", "input": "q", "checks": [{"not_javascript": code}]}])
     assert scored(project, {"a": "text"}) == {"a": ["error"]}
+
+
+JSON = {"type": "is-json"}
+
+
+def py(value):
+    return {"type": "python", "value": value}
+
+
+def test_references_and_files_of_variables_are_followed(project):
+    project.write("shared/v.yaml", {"q": "filed"})
+    project.write("tests/t.yaml", [{"vars": "file://shared/v.yaml", "assert": [JSON]}])
+    tests = [{"$ref": "#/definitions/t"}, {"vars": {"$ref": "#/definitions/v"}, "assert": [JSON]}]
+    definitions = {"t": {"vars": {"q": "whole"}, "assert": [JSON]}, "v": {"q": "part"}}
+    result, cases = imported(project, {"tests": [*tests, "file://tests/t.yaml"], "definitions": definitions})
+    assert [(case["vars"], case["checks"]) for case in cases] == [
+        ({"q": q}, [{"is_json": True}]) for q in ("whole", "part", "filed")
+    ]
+    assert not result["unsupported"]
+
+
+def test_a_test_with_no_variables_asks_each_prompt(project):
+    project.write("p.txt", "A story")
+    result, cases = imported(project, {"prompts": ["A joke", "file://p.txt"], "tests": [{"assert": [JSON]}]})
+    assert ([case["input"] for case in cases], result["unsupported"]) == (["A joke", "A story"], [])
+
+
+@pytest.mark.parametrize(
+    ("config", "test", "said"),
+    [
+        ({}, {"$ref": "#/nowhere"}, "#/nowhere"),
+        ({}, {"$ref": "#/tests/0"}, "#/tests/0"),
+        ({}, {"vars": {"$ref": "other.yaml"}}, "other.yaml"),
+        ({}, {"vars": "file://gone.yaml"}, "gone.yaml"),
+        ({}, {"vars": {"q": "{{ x | upper }}", "x": "y"}}, "template filters"),
+        ({}, {"asserts": [JSON]}, "Did you mean 'assert'"),
+        ({"defaultTest": {"asserts": [JSON]}}, {}, "Did you mean 'assert'"),
+        ({"defaultTests": {"assert": [JSON]}}, {}, "Did you mean 'defaultTest'"),
+        ({"prompts": ["file://make.py:prompt"]}, {"vars": {}}, "no prompt of plain text"),
+        ({"providers": [{"id": "echo", "transform": "output.trim()"}]}, {}, "provider's 'transform'"),
+        ({"providers": [{"echo": {"transform": "output.trim()"}}]}, {}, "provider's 'transform'"),
+        ({}, {"assert": [{"type": "context-faithfulness", "contextTransform": "output.c"}]}, "contextTransform"),
+        ({}, {"assert": [{"type": "similar", "value": "a", "treshold": 0.9}]}, "Did you mean 'threshold'"),
+        ({}, {"assert": [js("context.providerResponse.metadata.ok")]}, "reads 'metadata'"),
+        ({}, {"assert": [py("file://ok.py:missing")]}, "has no 'missing'"),
+        ({}, {"assert": [py("file://needy.py")]}, "imports 'not_installed'"),
+        ({}, {"assert": [py("import not_installed\nreturn True")]}, "imports 'not_installed'"),
+    ],
+)
+def test_nothing_is_dropped_without_being_listed(project, config, test, said):
+    project.write("ok.py", "open('ran', 'w')\ndef get_assert(output, context): return True\n")
+    project.write("needy.py", "import json, not_installed\nfrom ok import get_assert\n")
+    result, _ = imported(project, config | {"tests": [{"vars": {"q": "x"}, "assert": [JSON]} | test]})
+    assert any(said in each["why"] for each in result["unsupported"]), result
+    assert not (project.folder / "ran").exists()
+
+
+def test_csv_cells_keep_their_meaning_or_are_listed(project):
+    cells = ["latency: 500", "cost: 0.01", "conversation-relevance(0.8)", "not-trajectory:tool-used: x", "latency(500)"]
+    result, cases = imported(project, "q,__expected\n" + "".join(f"{n},{c}\n" for n, c in enumerate(cells)), "t.csv")
+    kinds = ["latency", "cost", "conversation-relevance", "not-trajectory:tool-used"]
+    assert ([each["type"] for each in result["unsupported"]], cases[-1]["checks"]) == (
+        kinds,
+        [{"max_latency": "500ms"}],
+    )
+    assert "latency(500)" in result["unsupported"][0]["why"]
+    assert imported(project, "q,__expected,__expectd\na,b,c\n", "t.csv")[0]["unsupported"][0]["type"] == "column"
+
+
+@pytest.mark.parametrize(("before", "line"), [("", 1), ("Here it is:\n", 5)])
+def test_a_csv_in_a_markdown_fence_is_refused(project, before, line):
+    file = project.write("t.csv", before + "```csv\nq,__expected\na,b\n```\n")
+    run = project.cli("golden", "import", file, "--out", "cases.yaml")
+    assert (run.code, f"t.csv:{line}" in run.err, "fence" in run.err) == (2, True, True)
+
+
+def test_token_usage_nulls_lists_of_context_and_quoted_numbers(project, server):
+    assertions = [
+        js("context.providerResponse.tokenUsage.total === 15 && context.vars.none === null"),
+        {"type": "equals", "value": "ok{{none}}"},
+        {"type": "latency", "threshold": "15000"},
+    ]
+    options = {"disableVarExpansion": True, "prefix": "Be brief. "}
+    tests = [{"vars": {"q": q, "none": None, "context": ["One.", "Two."]}} for q in "ab"]
+    config = {"prompts": ["{{q}}"], "defaultTest": {"assert": assertions, "options": options}, "tests": tests}
+    result, cases = imported(project, config)
+    assert (cases[0]["context"], sum("'prefix'" in note for note in result["notes"])) == (["One.", "Two."], 1)
+    project.write("configs/gate.yaml", {"app": "app.yaml", "golden_set": "../golden"})
+    project.app(server)
+    server.answer = lambda request: "ok"
+    assert [check["status"] for check in project.run().trial(cases[0]["id"])["checks"]] == ["pass"] * 3

@@ -13,7 +13,12 @@ from pitbird.secrets import excerpt
 def context_of(subject: Subject, more: dict[str, Any]) -> dict[str, Any]:
     """A case's variables are text, so `more` may give some again with their types."""
     variables = subject.case.vars | (more["vars"] if isinstance(more.get("vars"), dict) else {})
-    context = {"prompt": transcript(subject.case.conversation()), "providerResponse": {"output": subject.reply.text}}
+    reply = subject.reply
+    response: dict[str, Any] = {"output": reply.text}
+    if reply.input_tokens is not None and reply.output_tokens is not None:
+        total = reply.input_tokens + reply.output_tokens
+        response["tokenUsage"] = {"prompt": reply.input_tokens, "completion": reply.output_tokens, "total": total}
+    context = {"prompt": transcript(subject.case.conversation()), "providerResponse": response}
     return context | more | {"vars": variables, "test": {"vars": variables}}
 
 

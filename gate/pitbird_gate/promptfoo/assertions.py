@@ -93,6 +93,9 @@ def _word_count(assertion: Assertion) -> Check:
 
 
 def _limit(assertion: Assertion) -> Check:
+    if assertion.threshold is None and assertion.value is not None:
+        kind, value = assertion.type, _text(assertion.value)[:40]
+        raise ValueError(f"promptfoo ignores its value. Give it as 'threshold', or in a table as {kind}({value})")
     if assertion.threshold is None:
         raise ValueError("it has no threshold")
     return (
@@ -126,6 +129,10 @@ def _or(threshold: float | None, default: float) -> float:
     return default if threshold is None else threshold
 
 
+def _similar(assertion: Assertion) -> Check:
+    return {"similar": _text(assertion.value), "threshold": _or(assertion.threshold, 0.75)}
+
+
 _MAPPED: dict[str, Callable[[Assertion], Check]] = {
     **{f"{case}contains{which}": _contains for case in ("", "i") for which in ("", "-all", "-any")},
     **dict.fromkeys(_CRITERIA, _judged),
@@ -137,13 +144,16 @@ _MAPPED: dict[str, Callable[[Assertion], Check]] = {
     "regex": _regex,
     "word-count": _word_count,
     "is-refusal": lambda assertion: {"refusal": True},
-    "similar": lambda assertion: {"similar": _text(assertion.value), "threshold": _or(assertion.threshold, 0.75)},
+    **dict.fromkeys(("similar", "similar:cosine"), _similar),
     "context-faithfulness": lambda assertion: {"grounded": _or(assertion.threshold, 1)},
 }
 _UNMAPPED = (
     "bleu classifier contains-html contains-sql contains-xml finish-reason gleu guardrails is-html is-sql "
     "is-valid-function-call is-valid-openai-function-call is-valid-openai-tools-call is-xml levenshtein meteor "
-    "moderation perplexity perplexity-score pi rouge-l rouge-n rouge-s ruby select-best tool-call-f1 webhook"
+    "moderation perplexity perplexity-score pi rouge-l rouge-n rouge-s ruby select-best tool-call-f1 webhook "
+    "agent-rubric conversation-relevance search-rubric similar:dot similar:euclidean skill-used trace-error-spans "
+    "trace-span-count trace-span-duration trajectory:goal-success trajectory:step-count trajectory:tool-args-match "
+    "trajectory:tool-sequence trajectory:tool-used"
 )
 KNOWN_TYPES = frozenset([*_MAPPED, *_UNMAPPED.split()])
 

@@ -1,9 +1,11 @@
 """Reads promptfoo configs and test files into one list of tests, following their `file://` references."""
 
 import glob
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from typing import Any, NamedTuple
 
 from pitbird.domain.values import resolve
@@ -15,21 +17,28 @@ from pitbird_gate.promptfoo.assertions import KNOWN_TYPES
 
 DATA_SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_HOPS = 8
-_EXPECTED = re.compile(r"(not-)?([a-z][a-z0-9-]*)(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
+_MOST_REFERENCES = 200_000
 _ALIASES = {"fn": "javascript", "eval": "javascript", "grade": "llm-rubric"}
+_KINDS = "|".join([*sorted(KNOWN_TYPES, key=len, reverse=True), *(f"{alias}(?=:)" for alias in _ALIASES)])
+_EXPECTED = re.compile(rf"(not-)?({_KINDS})(?:\((\d+(?:\.\d+)?)\))?(?::(.*))?", re.DOTALL)
+_COLUMNS = re.compile(
+    r"__(expected.*|description|threshold|prefix|suffix|provideroutput|metric|metadata:.+|config:__expected\d*:threshold)"
+)
+_FENCE = re.compile(r"(```|~~~)[`~]*\w*")
+
+
+class Lost(NamedTuple):
+    """What cannot be followed or read."""
+
+    type: str
+    why: str
 
 
 class Test(NamedTuple):
     data: dict[str, Any]
     source: Source
     line: int | None
-
-
-class Lost(NamedTuple):
-    """A reference that cannot be followed."""
-
-    type: str
-    why: str
+    lost: tuple[Lost, ...] = ()
 
 
 def data_of(source: Source) -> Any:
@@ -48,17 +57,34 @@ def referenced(source: Source, reference: str) -> list[Source]:
     return files
 
 
-def followed(value: Any, root: Any) -> Any:
-    """With each `$ref` into the same config replaced. A JSON Schema's own are left alone."""
-    for _ in range(_MOST_HOPS):
-        if not (isinstance(value, dict) and str(value.get("$ref", "")).startswith("#/")):
-            break
-        target = root
+def followed(data: Any, root: Any, source: Source) -> Any:
+    """With each `$ref` into `root` replaced. One that leads nowhere or to itself stays, as a JSON Schema's own do."""
+    steps = count()
+
+    def inlined(value: Any, within: tuple[str, ...]) -> Any:
+        if isinstance(value, list):
+            return [inlined(item, within) for item in value]
+        if not isinstance(value, dict):
+            return value
+        own, pointer = {key: inlined(item, within) for key, item in value.items()}, str(value.get("$ref"))
+        if pointer in within or len(within) > _MOST_HOPS or (target := _pointed_at(pointer, root)) is None:
+            return own
+        if next(steps) > _MOST_REFERENCES:
+            raise bad_input(source.place(), f"it follows '$ref' over {_MOST_REFERENCES:,} times", "Split the file.")
+        del own["$ref"]
+        target = inlined(target, (*within, pointer))
+        return target | own if isinstance(target, dict) else target
+
+    return inlined(data, ())
+
+
+def _pointed_at(pointer: str, root: Any) -> Any:
+    if pointer.startswith("#/"):
         with suppress(LookupError, TypeError, ValueError):
-            for step in value["$ref"][2:].split("/"):
-                target = target[int(step) if isinstance(target, list) else step]
-            value = target
-    return value
+            for step in pointer[2:].split("/"):
+                root = root[int(step) if isinstance(root, list) else step.replace("~1", "/").replace("~0", "~")]
+            return root
+    return None
 
 
 def tests_in(listed: Any, source: Source, lines: Any = None, hops: int = 0) -> Iterator[Test | Lost]:
@@ -98,12 +124,16 @@ def tests_of_file(source: Source, hops: int = 0) -> Iterator[Test | Lost]:
         yield from tests_in(resolve(rows), source, rows, hops)
     else:
         data = data_of(source)
+        data = followed(data, data, source)
         yield from tests_in(
             data["tests"] if isinstance(data, dict) and "tests" in data else data, source, source.document(), hops
         )
 
 
 def _table_tests(source: Source) -> Iterator[Test]:
+    if source.path.suffix.lower() != ".xlsx":
+        text = source.text()
+        _refuse_fence(text.lstrip().partition("\n")[0], source, text.count("\n", 0, len(text) - len(text.lstrip())) + 1)
     try:
         tables = read_tables(
             source.path, source.name, lambda keys: any(key.startswith("__") for key in keys), "__expected"
@@ -113,9 +143,19 @@ def _table_tests(source: Source) -> Iterator[Test]:
             raise
         tables = read_tables(source.path, source.name, bool, "a column for each variable")
     for table in tables:
-        yield from (
-            Test(_row_test(dict(zip(table.header, cells, strict=True))), source, line) for line, cells in table.rows
+        strays = tuple(
+            Lost("column", f"'{name[:60]}' is not one of promptfoo's special columns. Mend its name, or remove it")
+            for name in table.header
+            if name.lower().startswith(("__", "_expected")) and not _COLUMNS.fullmatch(name.lower())
         )
+        for line, cells in table.rows:
+            _refuse_fence(",".join(cells).rstrip(","), source, line)
+            yield Test(_row_test(dict(zip(table.header, cells, strict=True))), source, line, strays)
+
+
+def _refuse_fence(row: str, source: Source, line: int) -> None:
+    if _FENCE.fullmatch(row.strip()):
+        raise bad_input(source.place(line), "this is a Markdown code fence, not a row", "Keep only the table itself.")
 
 
 def _row_test(row: dict[str, str]) -> dict[str, Any]:
@@ -124,24 +164,32 @@ def _row_test(row: dict[str, str]) -> dict[str, Any]:
     for name, assertion in assertions.items():
         keys = (f"__config:{name}:threshold", "__config:__expected:threshold")
         if threshold := next(filter(None, map(special.get, keys)), None):
-            assertion["threshold"] = _number(threshold)
+            assertion["threshold"] = threshold.replace(",", ".")
     return {
         "vars": {name: cell for name, cell in row.items() if not name.startswith("__")},
         "assert": list(assertions.values()),
         "description": special.get("__description"),
-        "threshold": _number(special.get("__threshold")),
+        "threshold": special.get("__threshold", "").replace(",", ".") or None,
+        "providerOutput": special.get("__provideroutput"),
         "metadata": {
-            name[11:].removesuffix("[]"): cell for name, cell in special.items() if name.startswith("__metadata:")
+            name[11:].removesuffix("[]"): _items(cell) if name.endswith("[]") else cell
+            for name, cell in special.items()
+            if name.startswith("__metadata:")
         },
         "options": {name[2:]: special[name] for name in ("__prefix", "__suffix") if name in special},
     }
 
 
-def _number(text: str | None) -> Any:
-    try:
-        return float((text or "").replace(",", "."))
-    except ValueError:
-        return text
+def _items(cell: str) -> list[str]:
+    return [item.strip().replace("\\,", ",") for item in re.split(r"(?<!\\),", cell) if item.strip()]
+
+
+def as_number(value: Any) -> Any:
+    """A number that was written as text. Anything else comes back as it is."""
+    with suppress(ValueError):
+        if isinstance(value, str) and math.isfinite(number := float(value)):
+            return number
+    return value
 
 
 def assertion_from(cell: str) -> dict[str, Any]:
@@ -151,11 +199,10 @@ def assertion_from(cell: str) -> dict[str, Any]:
             "type": "python" if ".py" in cell else "javascript" if re.search(r"\.[cm]?[jt]s", cell) else "equals",
             "value": cell,
         }
-    parts = _EXPECTED.fullmatch(cell)
-    if not parts or (kind := _ALIASES.get(parts[2], parts[2]) if parts[4] else parts[2]) not in KNOWN_TYPES:
+    if not (parts := _EXPECTED.fullmatch(cell)):
         return {"type": "equals", "value": cell}
-    assertion: dict[str, Any] = {"type": (parts[1] or "") + kind, "value": (parts[4] or "").strip() or None}
-    default = (
-        0.8 if kind == "similar" else 0.75 if kind.startswith(("context-", "answer-", "cost", "latency")) else None
-    )
-    return assertion | {"threshold": float(parts[3]) if parts[3] else default}
+    kind, value = _ALIASES.get(parts[2], parts[2]), (parts[4] or "").strip() or None
+    # promptfoo gives `latency` and `cost: 0.01` its default of 0.75 too, which nobody means, so they are listed.
+    usual = kind.startswith(("context-", "answer-")) or (kind == "cost" and value is None)
+    default = 0.8 if kind == "similar" else 0.75 if usual else None
+    return {"type": (parts[1] or "") + kind, "value": value, "threshold": float(parts[3]) if parts[3] else default}
