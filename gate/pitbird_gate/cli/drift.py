@@ -114,6 +114,7 @@ def traffic(
     """Find what users ask that no golden case covers, and draft cases for it. Exits 1 when there is something new."""
     import asyncio
 
+    from pitbird.domain.wording import count
     from pitbird.errors import EXIT_BLOCK, EXIT_OK
     from pitbird.progress import showing_progress
     from pitbird_gate.cli.output import tell, writable_folder
@@ -137,6 +138,6 @@ def traffic(
     data["drafts"] = added
     for cluster in data["clusters"]:
         lines += ["", f"{cluster['title']}: {cluster['summary']}", *(f"  - {text}" for text in cluster["examples"])]
-    lines += ["", *[f"Added {len(added)} drafts to {drafts}."] * bool(added), f"Report: {out / 'report.html'}"]
+    lines += ["", *[f"Added {count(len(added), 'draft')} to {drafts}."] * bool(added), f"Report: {out / 'report.html'}"]
     tell(data, "\n".join([title.upper(), *lines]), as_json)
     raise click.exceptions.Exit(EXIT_BLOCK if found.drifted else EXIT_OK)
