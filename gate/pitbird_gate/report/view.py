@@ -126,11 +126,11 @@ class View:
             compared = f"{rate_text(summary.baseline)} → " if summary.baseline else ""
             alone = "" if summary.baseline else ", with no baseline"
             return f"Pass rate {compared}{rate_text(rate)}{spread} on {count(rate.cases, 'case')}{alone}."
-        both = count(change.cases, "case") + (" that both arms answered" if change.cases < rate.cases else "")
-        return (
-            f"Pass rate {rate_text(summary.baseline)} → {rate_text(rate)}: {100 * change.pass_rate:+.1f} points "
-            f"(95% interval {interval_text(change.interval)}) on {both}."
-        )
+        rates, cases = f"Pass rate {rate_text(summary.baseline)} → {rate_text(rate)}", count(change.cases, "case")
+        moved = f"{100 * change.pass_rate:+.1f} points (95% interval {interval_text(change.interval)})"
+        if change.cases < rate.cases:
+            return f"{rates}. On the {cases} that both arms answered: {moved}."
+        return f"{rates}: {moved} on {cases}."
 
     @property
     def sureness(self) -> str:
