@@ -1,7 +1,6 @@
 """Who may use the two ports."""
 
 import hmac
-import os
 import secrets as random_text
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 from pitbird import secrets
 from pitbird.console import note
 from pitbird.errors import bad_input
-from pitbird.files import STATE, state_folder
+from pitbird.files import STATE, state_folder, write_whole
 
 if TYPE_CHECKING:
     from aiohttp import web
@@ -46,8 +45,7 @@ def admin_token(canary: "Canary") -> str:
         raise bad_input(canary.place("store"), "replicas need one token between them", f"Set {TOKEN_VARIABLE}.")
     state_folder()
     token = random_text.token_urlsafe(32)
-    with os.fdopen(os.open(TOKEN_FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-        file.write(f"{token}\n")
+    write_whole(TOKEN_FILE, f"{token}\n", mode=0o600)
     secrets.mask([token])
     note(f"{TOKEN_VARIABLE} is not set, so the admin token is in {TOKEN_FILE}.")
     return token

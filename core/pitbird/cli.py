@@ -11,6 +11,7 @@ import click
 from pitbird import __version__, plugins
 from pitbird.console import note
 from pitbird.errors import EXIT_UNDECIDED, InputError, PitbirdError
+from pitbird.files import DISK_FULL
 from pitbird.secrets import load_dotenv
 
 MOST_PROBLEMS_SHOWN = 200
@@ -33,23 +34,33 @@ class _Root(click.Group):
         """Give every failure its exit code. Left alone, Python and click would exit 1, which means a block."""
         try:
             load_dotenv()
-            return super().invoke(ctx)
+            try:
+                return super().invoke(ctx)
+            finally:
+                print(end="", flush=True)  # while its failure can still get an exit code
         except (click.ClickException, click.exceptions.Exit):
             raise
         except PitbirdError as error:
             _show(error)
             ctx.exit(error.exit_code)
         except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the reader left, as `head` does
+            pass  # the reader left, as `head` does
         except (KeyboardInterrupt, click.Abort):
             note("error: interrupted")
         except Exception as error:
-            if os.environ.get("PITBIRD_DEBUG"):
-                import traceback
-
-                note(traceback.format_exc())
-            note(f"error: internal fault: {type(error).__name__}: {error}. Set PITBIRD_DEBUG=1 for the traceback.")
+            _show_fault(error)
         raise click.exceptions.Exit(EXIT_UNDECIDED)
+
+
+def _show_fault(error: Exception) -> None:
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
+        note(f"error: Cannot write: {error.strerror}. Free some space.")
+        return
+    if os.environ.get("PITBIRD_DEBUG"):
+        import traceback
+
+        note(traceback.format_exc())
+    note(f"error: internal fault: {type(error).__name__}: {error}. Set PITBIRD_DEBUG=1 for the traceback.")
 
 
 def _show(error: PitbirdError) -> None:
@@ -70,6 +81,15 @@ def root() -> None:
     """
 
 
+def _drop_unwritable_output() -> None:
+    """Python would try it again on its way out, and exit 120."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -79,4 +99,5 @@ def main() -> None:
     try:
         root(prog_name="pitbird")
     finally:
+        _drop_unwritable_output()
         gc.freeze()  # the interpreter would look through all of them once more on its way out

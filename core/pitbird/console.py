@@ -3,7 +3,7 @@
 import io
 import re
 import sys
-from contextlib import AbstractContextManager, redirect_stdout
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 
 from pitbird.secrets import redact
 
@@ -27,7 +27,9 @@ def say(text: str) -> None:
 
 
 def note(text: str) -> None:
-    print(visible(redact(text)), file=sys.stderr, flush=True)
+    """A log that cannot be written, as on a full disk, stops neither a run nor a server."""
+    with suppress(OSError):
+        print(visible(redact(text)), file=sys.stderr, flush=True)
 
 
 def print_json(document: object) -> None:

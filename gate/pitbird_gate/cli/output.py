@@ -10,7 +10,7 @@ import orjson
 
 from pitbird.console import note, print_json, say, visible
 from pitbird.errors import Place, bad_input
-from pitbird.files import STATE, state_folder, write_whole
+from pitbird.files import DISK_FULL, STATE, state_folder, write_whole
 from pitbird.secrets import redact_data
 from pitbird_gate.documents import dump
 from pitbird_gate.record import Record
@@ -45,6 +45,8 @@ def writable_folder(folder: Path) -> Path:
         if not os.access(folder, os.W_OK):
             raise PermissionError(0, "Permission denied")
     except OSError as error:
+        if error.errno in DISK_FULL:  # no fault of the input
+            raise
         fix = "Pass --out with a folder that can be written."
         raise bad_input(Place(str(folder)), f"cannot write reports here: {error.strerror}", fix) from None
     return folder

@@ -1,0 +1,3 @@
+from tests.canary.conftest import canary
+
+__all__ = ["canary"]
