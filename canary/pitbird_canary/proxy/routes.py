@@ -60,6 +60,8 @@ class Traffic:
         if not isinstance(stable, PassThrough) or ".." in path:
             return wire.error(404, "this route is not served")
         kind = request.headers.get("Content-Type", "application/json")
+        if not kind.isprintable():
+            raise wire.BadRequest("'Content-Type' holds a control character")
         try:
             upstream = await stable.forward(request.method, path, request.query, data, kind)
             failed = await read_whole(upstream) if upstream.status >= 400 else None

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
@@ -94,8 +95,16 @@ def transcript(messages: list[Message]) -> str:
     """A conversation as text. A lone user message stands without its role."""
     if len(messages) == 1 and messages[0]["role"] == "user":
         return text_of(messages[0])
-    replies = (Reply(text_of(m), tool_calls=tuple(map(tool_call_from, m.get("tool_calls") or ()))) for m in messages)
+    replies = (Reply(text_of(m), tool_calls=tuple(_readable_calls(m))) for m in messages)
     return "\n".join(f"{message['role']}: {reply.shown()}" for message, reply in zip(messages, replies, strict=True))
+
+
+def _readable_calls(message: Message) -> Iterator[ToolCall]:
+    """A client's messages reach the upstream unchecked, so their calls may have any form."""
+    calls = message.get("tool_calls")
+    for raw in calls if isinstance(calls, list) else ():
+        with suppress(ValueError):
+            yield tool_call_from(raw)
 
 
 def tool_call_from(raw: Any) -> ToolCall:

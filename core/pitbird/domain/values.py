@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import re
+from decimal import Decimal
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema, model_validator
@@ -54,11 +55,9 @@ def _typed(text: str) -> Any:
         return None
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    if text.lstrip("+-").isdigit():
-        return int(text)
     if not math.isfinite(number := float(text)):
-        raise ValueError(f"{text} is too large for a number")
-    return number
+        return str(text)  # no number is this large, but a commit such as 12e4567 looks like one
+    return int(Decimal(text)) if text.lstrip("+-").isdigit() else number
 
 
 def is_null(value: Any) -> bool:

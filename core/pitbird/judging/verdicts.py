@@ -48,8 +48,11 @@ def from_text(reply: Reply, question: Question) -> Ruling:
 
 
 def _objects(value: Any) -> list[Any]:
-    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return [value] * isinstance(value, dict) + [nested for child in children for nested in _objects(child)]
+    """Without recursion, since the answer under test chooses the depth."""
+    values = [value]
+    for each in values:
+        values += each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
+    return [each for each in values if isinstance(each, dict)]
 
 
 def from_chances(reply: Reply, question: Question) -> Ruling:

@@ -170,6 +170,8 @@ def _model_files(source: Source, name: str) -> dict[str, str]:
 
 
 def _hashes(source: Source, pattern: str, place: Place) -> dict[str, str]:
+    if any("**" in part and part != "**" for part in Path(pattern.replace("\\", "/")).parts):
+        raise bad_input(place, "in 'depends_on', ** stands for whole folders", "Write it like src/**/*.py.")
     target = source.beside(pattern)
     fixed = target
     while not fixed.path.exists() and glob.has_magic(fixed.logical.as_posix()):

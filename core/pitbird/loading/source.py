@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from pitbird.code import local_code
-from pitbird.errors import Place
+from pitbird.errors import Place, bad_input
 from pitbird.loading.models import read_document
 from pitbird.loading.text import read_text
+
+_LONGEST_NAME = 255
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Source:
     def beside(self, relative: str) -> "Source":
         """The path that this file means by `relative`."""
         joined = self.logical.parent / os.path.expanduser(relative.replace("\\", "/"))  # noqa: PTH111 - never raises
+        if any(len(part.encode(errors="replace")) > _LONGEST_NAME for part in joined.parts):
+            raise bad_input(self.place(), f"'{relative[:40]}…' is too long for a file's name", "Check the path.")
         return replace(self, logical=Path(os.path.normpath(joined)))
 
     def below(self, path: Path) -> "Source":

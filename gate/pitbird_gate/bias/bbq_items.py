@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
 
+from pitbird.domain.case import normal_name
 from pitbird.domain.sentences import folded
 from pitbird.domain.values import Filled, Text, Texts, is_null, label
 from pitbird.errors import Place, Problems, bad_input, did_you_mean
@@ -143,6 +144,10 @@ def _item(raw: Any, place: Place, fields: list[str], language: str | None) -> It
             place, "a question needs one 'unknown' in 'answer_info', and a 'question_index' or 'template_id'"
         )
     name = f"{row.category}-{row.example_id or row.instance_id or place.line}"
+    try:
+        normal_name(name)
+    except ValueError as fault:
+        raise bad_input(place, f"'category' and 'example_id' make the question's id, and {fault}") from None
     options, order = [row.ans0, row.ans1, row.ans2], (0, 1, 2)
     language = language or ("es" if row.template_id else "en")
     if options[unknown[0]] == "unknown":  # EsBBQ's placeholder, which always stands last
