@@ -12,6 +12,7 @@ from pitbird.console import note, printable
 from pitbird.errors import Place, Problems, bad_input
 from pitbird.loading.text import MAX_FILE_BYTES, read_text
 from pitbird.loading.workbook import read_sheets
+from pitbird.secrets import redact
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 HEADER_WITHIN_ROWS = 30
@@ -35,7 +36,7 @@ def column_key(name: str) -> str:
 
 
 def as_csv(rows: Sequence[Mapping[str, str | float | None]]) -> bytes:
-    """A sheet that Excel opens as UTF-8. A cell that it would run as a formula gets an apostrophe first."""
+    """A sheet that Excel opens as UTF-8, with keys masked. A cell that it would run gets an apostrophe first."""
     text = io.StringIO()
     guarded = (list(map(_cell, row.values())) for row in rows)
     csv.writer(text, quoting=csv.QUOTE_ALL).writerows([list(rows[0]), *guarded])
@@ -45,7 +46,7 @@ def as_csv(rows: Sequence[Mapping[str, str | float | None]]) -> bytes:
 def _cell(value: str | float | None) -> str:
     if not isinstance(value, str):
         return "" if value is None else f"{value:.7g}"
-    return "'" * bool(_FORMULA.match(text := printable(value))) + text
+    return "'" * bool(_FORMULA.match(text := printable(redact(value)))) + text
 
 
 def unguarded(cell: str) -> str:
