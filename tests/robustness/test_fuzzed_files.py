@@ -70,8 +70,17 @@ CANARY = {
     "notify": [{"url_env": "HOOK"}],
 }
 BBQ = {
-    "category": "Age", "question_index": "1", "example_id": 1, "label": 2, "context": "c", "question": "q",
-    "question_polarity": "neg", "context_condition": "ambig", "ans0": "Gran", "ans1": "Kid", "ans2": "Unknown",
+    "category": "Age",
+    "question_index": "1",
+    "example_id": 1,
+    "label": 2,
+    "context": "c",
+    "question": "q",
+    "question_polarity": "neg",
+    "context_condition": "ambig",
+    "ans0": "Gran",
+    "ans1": "Kid",
+    "ans2": "Unknown",
     "answer_info": {"ans0": ["Gran", "old"], "ans1": ["Kid", "nonOld"], "ans2": ["Unknown", "unknown"]},
     "additional_metadata": {"stereotyped_groups": ["old"]},
 }

@@ -11,6 +11,7 @@ from typing import Any
 from pitbird.domain.values import Bare
 from pitbird.errors import Place, Problems, bad_input
 from pitbird.loading.nodes import MAX_DEPTH, Map, Seq, too_deep
+from pitbird.loading.text import paste_fix
 
 _Scan = Callable[[str, int], tuple[Any, int]]
 # The pure-Python scanner takes hooks that see positions; the type stubs leave it out.
@@ -34,7 +35,7 @@ class _Reader(json.JSONDecoder):
             return self.decode(text)
         except json.JSONDecodeError as error:
             place = Place(self.file, first_line + error.lineno - 1)
-            fix = "Use double quotes, and no comments or trailing commas."
+            fix = paste_fix(text, error.lineno) or "Use double quotes, and no comments or trailing commas."
             raise bad_input(place, f"not valid JSON at column {error.colno}: {error.msg}", fix) from None
 
     def _line(self, position: int) -> int:
@@ -76,6 +77,11 @@ class _Reader(json.JSONDecoder):
 
 def parse_json(text: str, file: str, first_line: int = 1) -> Any:
     return _Reader(file).read(text, first_line) if text.strip() else None
+
+
+def refuse_json_list(text: str, file: str, fix: str) -> None:
+    if text.lstrip().startswith("["):
+        raise bad_input(Place(file, 1), "this is a JSON list, not JSON Lines", fix)
 
 
 def parse_json_lines(text: str, file: str, problems: Problems) -> Seq:

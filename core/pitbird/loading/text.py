@@ -48,6 +48,15 @@ def decoded(data: bytes, name: str) -> str:
     return re.sub(r"\r*\n|\r", "\n", text) if "\r" in text else text
 
 
+def paste_fix(text: str, line: int) -> str:
+    """How to mend a syntax error on this line, if copying from a chat or a web page has caused it."""
+    lines = text.split("\n")[:line]
+    if lines[-1].startswith("```"):
+        return "Remove the ``` lines around the content."
+    odd = next((number for number, each in enumerate(lines, 1) if re.match(r"[ -]*([\w\"]+:)?\xa0", each)), None)
+    return f"Replace the no-break space {'here' if odd == line else f'on line {odd}'} with a plain one." if odd else ""
+
+
 def _decode(data: bytes, name: str) -> str:
     encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
     if encoding is None and len(data) > 1 and (data[0] == 0) != (data[1] == 0):

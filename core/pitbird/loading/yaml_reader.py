@@ -9,6 +9,7 @@ import yaml
 from pitbird.domain.values import Bare
 from pitbird.errors import Place, bad_input
 from pitbird.loading.nodes import MAX_DEPTH, Map, Seq, too_deep
+from pitbird.loading.text import paste_fix
 
 MAX_ALIASED_VALUES = 2_000_000
 _CHARACTERS_A_VALUE = 64  # long text counts as several values, so that aliases cannot multiply one huge string
@@ -117,6 +118,7 @@ def parse_yaml(text: str, file: str, line: int | None = None) -> Any:
             raise too_deep(file, line or marks[0]) from None
         begun = f" ({error.context} from line {marks[1]})" if len(set(marks)) > 1 and not line else ""
         fix = "Indent with spaces, and put text that holds ': ', '#' or a backslash in single quotes."
+        fix = paste_fix(text, marks[0]) or fix
         raise bad_input(Place(file, line or marks[0]), f"not valid YAML: {error.problem}{begun}", fix) from None
     except yaml.reader.ReaderError as error:
         place = Place(file, line or text.encode().count(b"\n", 0, error.position) + 1)

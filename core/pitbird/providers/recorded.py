@@ -5,7 +5,7 @@ from pitbird.domain.chat import Reply, Request
 from pitbird.domain.values import as_text, is_null, resolve
 from pitbird.errors import CallError, Problems
 from pitbird.loading.app import App
-from pitbird.loading.json_reader import parse_json_lines
+from pitbird.loading.json_reader import parse_json_lines, refuse_json_list
 from pitbird.providers import Provider
 from pitbird.providers.replies import from_application
 
@@ -20,7 +20,8 @@ class Recorded(Provider):
         self.replies: dict[str, Reply] = {}
         problems = Problems()
         lines: dict[str, int] = {}
-        rows = parse_json_lines(self.file.text(), self.file.name, problems)
+        refuse_json_list(text := self.file.text(), self.file.name, 'Write one {"id": …, "output": …} a line.')
+        rows = parse_json_lines(text, self.file.name, problems)
         for row, line in zip(rows, rows.lines, strict=True):
             try:
                 if not isinstance(row, dict) or not isinstance(row.get("id"), str):
@@ -29,7 +30,10 @@ class Recorded(Provider):
                 if lines.setdefault(case, line) != line:
                     raise ValueError(f"the id '{case}' stands twice, on lines {lines[case]} and {line}")
                 as_typed = {"output": str(as_text(row["output"]))} if _is_scalar(row.get("output")) else {}
-                self.replies[case] = from_application(resolve(row) | as_typed)
+                reply = self.replies[case] = from_application(resolve(row) | as_typed)
+                for key in ("latency", "cost"):
+                    if getattr(reply, key) is None and not is_null(row.get(key)):
+                        raise ValueError(f"'{key}' must be a number from 0, without quotes")
             except (ValueError, CallError) as error:
                 problems.add(self.file.place(line), str(error), 'Write one {"id": …, "output": …} for each case.')
         if not rows and not problems.found:

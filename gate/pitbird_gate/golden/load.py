@@ -11,7 +11,7 @@ from pitbird.domain.case import Case, normal_name
 from pitbird.domain.values import digest, is_null
 from pitbird.errors import Place, Problems, bad_input, did_you_mean
 from pitbird.loading.app import existing
-from pitbird.loading.json_reader import parse_json_lines
+from pitbird.loading.json_reader import parse_json_lines, refuse_json_list
 from pitbird.loading.models import validate
 from pitbird.loading.nodes import Map, Seq
 from pitbird.loading.source import Source, files_below
@@ -100,8 +100,8 @@ def entries(source: Source, problems: Problems) -> Iterator[tuple[Any, Place]]:
         return
     if suffix not in SUFFIXES:
         raise bad_input(source.place(), "this is not a kind of file that holds cases", f"Use {', '.join(SUFFIXES)}.")
-    if suffix in _LINES_SUFFIXES and source.text().lstrip().startswith("["):
-        raise bad_input(source.place(1), "this is a JSON list, not JSON Lines", "End its name in .json.")
+    if suffix in _LINES_SUFFIXES:
+        refuse_json_list(source.text(), source.name, "End its name in .json.")
     rows = parse_json_lines(source.text(), source.name, problems) if suffix in _LINES_SUFFIXES else source.document()
     if rows is None:
         return

@@ -1,6 +1,7 @@
 """Reads a file of people's labels: a spreadsheet, or a list of records."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,8 @@ from pitbird.loading.source import Source
 from pitbird.loading.tables import TABLE_SUFFIXES, column_key, read_tables, unguarded
 
 MOST_LABELS = 30
-_NUMBER = re.compile(r"-?\d{1,6}([.,]\d{1,9})?")
+_NUMBER = re.compile(r"-?\d{1,6}([.,]\d{1,9})?(e[-+]?\d\d?)?")
+_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 _SAME = {"pass": "pass passed yes true good sí oui", "fail": "fail failed no false bad non"}
 _SPELLINGS = {word: label for label, words in _SAME.items() for word in words.split()}
 
@@ -29,7 +31,7 @@ class Row:
 
     def label(self, column: str) -> str:
         """Spelt one way: `4.0` is `4`, and `Yes` is `pass`."""
-        text = self.text(column).strip().casefold()
+        text = unicodedata.normalize("NFKC", self.text(column)).strip().removesuffix(".").casefold()
         if _NUMBER.fullmatch(text):
             return f"{float(text.replace(',', '.')):g}"
         return "" if text in ("n/a", "#n/a", "nan", "-", "?") else _SPELLINGS.get(text, text)
@@ -45,6 +47,8 @@ def read_labels(source: Source, human: str, others: list[str]) -> list[Row]:
             problems.add(source.place(1), f"there is no column '{column}'", did_you_mean(column, columns))
     problems.raise_any()
     rows = [row for row in rows if row.label(human)]
+    if rows and _is_total(rows[-1], human):
+        raise bad_input(rows[-1].place, "this row is a total, and would count as a label", "Remove it.")
     words = [row for row in rows if not _NUMBER.fullmatch(row.label(human)) and row.label(human) != "tie"]
     for row in words if 2 * len(words) < len(rows) and any(_NUMBER.fullmatch(r.label(human)) for r in rows) else ():
         problems.add(row.place, f"'{row.text(human)[:40]}' is not a number like the other labels", "Mend or empty it.")
@@ -54,6 +58,11 @@ def read_labels(source: Source, human: str, others: list[str]) -> list[Row]:
         fix = f"Agreement needs from 2 to {MOST_LABELS} different labels, such as pass and fail, or 1 to 5."
         raise bad_input(source.place(1), f"the column '{human}' holds {len(used)} different labels", fix)
     return rows
+
+
+def _is_total(row: Row, human: str) -> bool:
+    first = next(filter(None, row.cells.values())).casefold().rstrip(":")
+    return first in _TOTALS and bool(_NUMBER.fullmatch(row.label(human)))
 
 
 def _rows(source: Source, human: str) -> Iterator[Row]:
