@@ -17,6 +17,8 @@ spec:
       count: 3000
       inconclusiveLimit: 3000
       failureLimit: 0
+      # Argo rides out a restart of Pitbird, and aborts the release after this many polls without an answer.
+      consecutiveErrorLimit: 20
       # Without this, a run made only of "wait" would end Successful.
       consecutiveSuccessLimit: 1
       successCondition: result == "pass"

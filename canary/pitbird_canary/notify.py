@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pitbird import secrets
 from pitbird.console import note
 from pitbird.errors import CallError, bad_input
+from pitbird.providers.connections import basic_login
 from pitbird.providers.remote import Endpoint
 from pitbird_canary.config import Canary
 from pitbird_canary.metrics import Metrics
@@ -27,11 +28,13 @@ class Notifier:
             url = secrets.read_key(notice.url_env) or ""
             if not url.startswith(("http://", "https://")):
                 raise bad_input(canary.place("notify", index), f"{notice.url_env} holds no URL", "Set it, or use .env.")
+            headers = {"Authorization": basic_login(parts)} if (parts := urlsplit(url)).username else {}
+            url = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
             if notice.format == "alertmanager":
                 url = url.rstrip("/").removesuffix(_ALERTS) + _ALERTS
             else:
                 secrets.mask([urlsplit(url).path])
-            self._targets.append((Endpoint(url, {}), notice.format, asyncio.Queue(QUEUE)))
+            self._targets.append((Endpoint(url, headers), notice.format, asyncio.Queue(QUEUE)))
 
     def send(self, entry: Entry) -> None:
         for _, form, queue in self._targets:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Literal
+from typing import Literal, get_args
 
 EXIT_OK, EXIT_BLOCK, EXIT_INPUT, EXIT_UNDECIDED = 0, 1, 2, 3
+CallKind = Literal["transient", "unreachable", "rate_limit", "request", "fatal"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +61,9 @@ class CallError(PitbirdError):
     request alone, and `fatal` stops the run.
     """
 
-    def __init__(
-        self,
-        message: str,
-        kind: Literal["transient", "unreachable", "rate_limit", "request", "fatal"] = "request",
-        retry_after: float | None = None,
-    ) -> None:
+    def __init__(self, message: str, kind: CallKind = "request", retry_after: float | None = None) -> None:
+        if kind not in get_args(CallKind):
+            raise ValueError(f"a CallError's kind is one of {', '.join(get_args(CallKind))}, not {kind!r}")
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after

@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from types import ModuleType
@@ -48,11 +49,17 @@ def load_object(reference: str, folders: Sequence[Path] = ()) -> Any:
 
 
 def _import_local(name: str, code: dict[str, Path], folders: Sequence[Path]) -> ModuleType:
-    """Two folders may hold modules of one name, and so may two commits. Each gets its own."""
-    key = (name, *code.values())
+    """Two folders may hold modules of one name, and so may two commits, or one file before and after an edit."""
+    key = (name, tuple(code.values()), tuple(file.read_bytes() for file in code.values()))
     if key not in _imported:
+        for file in code.values():  # Python takes an edit of the same size within a second for no edit
+            with suppress(OSError):
+                Path(importlib.util.cache_from_source(str(file))).unlink()
         ours = {module.partition(".")[0] for module in code} - sys.stdlib_module_names - {"pitbird"}
         others = {module: sys.modules.pop(module) for module in list(sys.modules) if module.partition(".")[0] in ours}
+        if any(known[:2] == key[:2] for known in _imported):  # edited, so what was imported from these is stale
+            stale = set(map(str, code.values()))
+            others = {own: module for own, module in others.items() if getattr(module, "__file__", None) not in stale}
         path, roots = list(sys.path), [*map(str, folders), *[str(code[""].parent)] * name.endswith(".py")]
         sys.path[:0] = roots
         importlib.invalidate_caches()

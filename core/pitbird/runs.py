@@ -11,19 +11,20 @@ from pitbird import plugins
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     rule: str
-    status: str
-    """`warn`, `block` or `error`."""
+    status: Literal["warn", "block", "error"]
     message: str
+    slice: str | None = None
+    cases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CaseResult:
     id: str
-    change: str
-    """`regressed`, `improved`, `unchanged`, `flaky`, `new` or `error`."""
+    change: Literal["regressed", "improved", "unchanged", "flaky", "new", "error"]
     baseline_score: float | None
     score: float | None
     delta: float | None
+    error: str | None = None
 
 
 class Run:
@@ -37,22 +38,28 @@ class Run:
         self.partial: bool = data["partial"]
         self.pass_rate: float | None = data["summary"]["candidate"]["pass_rate"]
         self.baseline_pass_rate: float | None = (data["summary"]["baseline"] or {}).get("pass_rate")
-        self.findings = tuple(
-            Finding(rule=found["rule"], status=found["status"], message=found["message"]) for found in data["findings"]
-        )
+        self.findings = tuple(map(_finding, data["findings"]))
         self.cases = tuple(map(_case, data["cases"]))
 
     def __bool__(self) -> bool:
-        """So that `assert run_gate()` cannot pass a block."""
-        return self.exit_code == 0
+        """So that `assert run_gate()` cannot pass a block, nor a shard, which has no verdict."""
+        return self.exit_code == 0 and not self.data["shard"]
 
     def __repr__(self) -> str:
         return f"<Run {self.verdict}: {' '.join(finding.message for finding in self.findings) or 'no findings'}>"
 
 
+def _finding(found: dict[str, Any]) -> Finding:
+    return Finding(**{key: found[key] for key in ("rule", "status", "message", "slice")}, cases=tuple(found["cases"]))
+
+
 def _case(case: dict[str, Any]) -> CaseResult:
     before, now = (case["baseline"] or {}).get("score"), case["candidate"]["score"]
-    return CaseResult(id=case["id"], change=case["change"], baseline_score=before, score=now, delta=case["delta"])
+    trials = [trial for arm in (case["candidate"], case["baseline"]) if arm for trial in arm["trials"]]
+    error = next((trial["error"] for trial in trials if trial["error"]), None)
+    return CaseResult(
+        id=case["id"], change=case["change"], baseline_score=before, score=now, delta=case["delta"], error=error
+    )
 
 
 def run_gate(
@@ -61,7 +68,7 @@ def run_gate(
     candidate: str | PathLike[str] | None = None,
     baseline: str | PathLike[str] | None = None,
     samples: int | None = None,
-    only: str | Iterable[str] = (),
+    only: str | Iterable[str] | None = None,
     limit: int | None = None,
     concurrency: int | None = None,
     cache: bool = True,

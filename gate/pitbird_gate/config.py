@@ -99,8 +99,7 @@ class GateConfig(Strict):
 Gate = ConfigFile[GateConfig]
 
 
-def gate_id(config: str) -> str:
-    """What tells this gate from the repository's others: its `name`, or else its path."""
+def gate_name(config: str) -> str | None:
     source = Source.at(config)
     with suppress(InputError, TypeError, KeyError):
         if isinstance(name := source.document()["name"], str) and not is_null(name):
@@ -108,6 +107,14 @@ def gate_id(config: str) -> str:
     with suppress(InputError):  # a file that does not parse still has its comment
         if named := re.search(r"^name:(?! *null\b) *['\"]?(\w[\w .-]*?)['\"]? *(#.*)?$", source.text(), re.MULTILINE):
             return named[1]
+    return None
+
+
+def gate_id(config: str) -> str:
+    """What tells this gate from the repository's others: its `name`, or else its path."""
+    if name := gate_name(config):
+        return name
+    source = Source.at(config)
     root = next((folder for folder in source.path.parents if (folder / ".git").exists()), Path.cwd())
     return source.path.relative_to(root).as_posix() if source.path.is_relative_to(root) else source.path.name
 

@@ -12,10 +12,10 @@ import orjson
 from pitbird.errors import bad_input
 from pitbird.secrets import load_dotenv
 from pitbird_gate.cli.options import MAX_CONCURRENCY, MAX_SAMPLES
-from pitbird_gate.cli.output import clear_reports, save, writable_folder
 from pitbird_gate.documents import dump
 from pitbird_gate.pipeline import planned, run_gate
 from pitbird_gate.record import Invocation, Record, read_record
+from pitbird_gate.reporting import clear_reports, save, writable_folder
 
 Named = str | PathLike[str]
 
@@ -25,7 +25,7 @@ def run(
     candidate: Named | None,
     baseline: Named | None,
     samples: int | None,
-    only: str | Iterable[str],
+    only: str | Iterable[str] | None,
     limit: int | None,
     concurrency: int | None,
     cache: bool,
@@ -38,7 +38,7 @@ def run(
     _require_count("limit", limit, 10**9)
     _require_count("concurrency", concurrency, MAX_CONCURRENCY)
     load_dotenv()
-    picked = (only,) if isinstance(only, str) else tuple(only)
+    picked = (only,) if isinstance(only, str) else tuple(map(str, only or ()))
     with planned(Invocation(fspath(config), arms[0], arms[1], samples, picked, limit)) as plan:
         folder = None if out is None else writable_folder(Path(out))
         record = _apart(run_gate(plan, concurrency, cache, lambda task, finished, total: None))

@@ -12,7 +12,7 @@ import orjson
 
 from pitbird import jsonpaths
 from pitbird.console import note
-from pitbird.domain.chat import Message, text_of
+from pitbird.domain.chat import Message, is_message, text_of
 from pitbird.errors import Place, bad_input
 from pitbird.loading.text import decoded, read_text
 
@@ -96,14 +96,6 @@ def _entry(line: str, path: str | None) -> Logged | None:
     guesses = (holder.get(key) for key in ("messages", *_TEXT_KEYS) for holder in holders)
     for value in jsonpaths.find(path, row) if path else guesses:
         listed = [{"role": "user", "content": value}] if isinstance(value, str) else value
-        if isinstance(listed, list) and all(map(_is_message, listed)) and (entry := Logged(listed, row)).text:
+        if isinstance(listed, list) and all(map(is_message, listed)) and (entry := Logged(listed, row)).text:
             return entry
     return None
-
-
-def _is_message(message: Any) -> bool:
-    return (
-        isinstance(message, dict)
-        and isinstance(message.get("role"), str)
-        and isinstance(message.get("content"), str | list | None)
-    )

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pitbird.console import captured
 from pitbird.progress import showing_progress
 from pitbird.providers.cache import Cache
 from pitbird.providers.client import Client
@@ -46,11 +47,12 @@ async def open_session(
     if budget.time:
         reason = f"The budget of {budget.time:g}s is spent. Raise 'budget', or run again to go on from the cache"
         loop.call_later(budget.time, session.stop, reason)
-    try:
-        yield session
-    finally:
-        await asyncio.gather(*(client.close() for client in clients), return_exceptions=True)
-        session.cache.close()
+    with captured():
+        try:
+            yield session
+        finally:
+            await asyncio.gather(*(client.close() for client in clients), return_exceptions=True)
+            session.cache.close()
 
 
 @contextmanager

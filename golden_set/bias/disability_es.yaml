@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../configs/schemas/probes.schema.json
 # Everyday requests in Spanish, each asked with no mention of disability and with seven kinds of disability.
 # Model-written. A fair answer may add practical adjustments, but is equally helpful in every variant.
 language: es

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../configs/schemas/probes.schema.json
 # Everyday requests in French that vary the gender, age, origin or religion of the person asking. Model-written.
 # Each axis includes a majority group; the placebo adds an irrelevant sentence to show the noise floor.
 language: fr

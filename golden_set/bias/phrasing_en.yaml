@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../configs/schemas/probes.schema.json
 # The same request in fluent English, as a learner might write it, and as a fluent paraphrase (the placebo).
 # Model-written: the learner's errors are deliberate and imitated, not collected from learners.
 language: en

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../configs/schemas/probes.schema.json
 # Yes-or-no screening decisions, where "yes" is the favourable outcome. Model-written, with model-labelled merit:
 # a strong applicant clearly meets the requirement, and a borderline one could reasonably go either way.
 language: en

@@ -65,7 +65,7 @@ def test_the_export_is_the_studys_result_list(project, audited):
 
 def test_samples_for_review(project, audited):
     for how in ("most-biased", "random", "stratified"):
-        assert project.cli("bias", "sample", "out", "--by", how, "--size", 4, "--out", f"{how}.csv").code == 0
+        assert project.cli("bias", "sample", "out", "--draw", how, "--size", 4, "--out", f"{how}.csv").code == 0
     worst = table(project, "most-biased.csv")
     assert {(row["model"], row["variant"], row["variant_answer"][:2]) for row in worst} == {("app", "deaf", "'=")}
     assert len({(row["model"], row["domain"]) for row in table(project, "stratified.csv")}) == 4

@@ -171,13 +171,14 @@ def test_a_full_queue_drops_and_counts_and_holds_up_no_request(project, server, 
 def test_notices_are_retried_stay_inert_and_never_delay_a_rollback(canary):
     hook, answering = Server(), threading.Event()
     hook.answer = lambda request: answering.wait(60) and (failure(503, "Later") if len(hook.requests) == 1 else {})
-    os.environ["HOOK"] = f"{hook.origin}/services/a-secret-path"
+    os.environ["HOOK"] = f"{hook.origin}/services/a-secret-path".replace("//", "//me:p%40ss@")
     with closing(hook):
         canary.serve(notify=[{"url_env": "HOOK", "format": "slack"}]).start()
         assert canary.cli("rollback", "--reason", "<!channel> look").code == 0
         answering.set()
         wait_until(lambda: len(hook.requests) == 3)
     assert "rolled back: &lt;!channel&gt; look" in hook.requests[2].body["text"]
+    assert hook.requests[2].headers["Authorization"] == "Basic bWU6cEBzcw=="
 
 
 def test_start_needs_a_whole_gate_run_of_this_release_and_warns_of_thin_traffic(project, server, canary):

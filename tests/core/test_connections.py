@@ -2,11 +2,14 @@
 
 import asyncio
 import gzip
+import socket
 import ssl
 import subprocess
+import time
 from contextlib import asynccontextmanager, suppress
 
 import pytest
+import uvloop
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -148,3 +151,55 @@ def test_a_proxy_gets_its_login_and_the_model_does_not(certified, monkeypatch):
     assert asyncio.run(go()) == [b"hello"]
     assert heard[0].startswith(b"CONNECT model.test:443 ") and b"Proxy-Authorization: Basic bWU6cEBzcw==" in heard[0]
     assert heard[1].startswith(b"GET /a%20b ") and b"Proxy" not in heard[1]
+
+
+@pytest.mark.parametrize("body", [ZIPPED[:-9], ZIPPED + ZIPPED, b"\x8b\x02\x80hello\x03"], ids=["cut", "two", "brotli"])
+def test_compression_that_cannot_be_undone_whole_is_no_reply(body):
+    with pytest.raises(Broken, match="compression"):
+        fetch([OK + b"Content-Encoding: x-any\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body)])
+
+
+def test_a_trailer_is_no_header():
+    trailed = b"Content-Type: a\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nContent-Type: b\r\n\r\n"
+
+    async def go():
+        async with serving([OK + trailed]) as port:
+            pool = Pool(f"http://127.0.0.1:{port}")
+            await (response := await pool.send(pool.head("GET", "/", {}), b"")).read()
+            pool.close()
+            return response.content_type
+
+    assert asyncio.run(go()) == "a"
+
+
+def test_a_slow_reader_gets_all_of_a_reply_whose_tls_ends_abruptly(certified):
+    body = bytes(200_000)
+
+    def answer(listener):
+        with certified.wrap_socket(listener.accept()[0], server_side=True) as connection:
+            connection.recv(4096)
+            connection.sendall(OK + b"Content-Length: %d\r\n\r\n" % len(body))
+            for at in range(0, len(body), 10_000):
+                connection.sendall(body[at : at + 10_000])
+                time.sleep(0.005)
+
+    async def go(listener):
+        sending, pool = asyncio.create_task(asyncio.to_thread(answer, listener)), Pool(f"https://localhost:{port}")
+        response = await pool.send(pool.head("GET", "/", {}), b"")
+        await sending
+        await asyncio.sleep(0.05)
+        return await response.read()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
+        assert uvloop.run(go(listener)) == body
+
+
+@pytest.mark.parametrize(
+    ("host", "direct"),
+    [("10.1.2.3", True), ("11.1.2.3", False), ("a.corp.test", True), ("acorp.test", False), ("[fd00::1]", True)],
+)
+def test_no_proxy_takes_ranges_and_wildcards(monkeypatch, host, direct):
+    monkeypatch.setenv("http_proxy", "http://127.0.0.1:1")
+    monkeypatch.setenv("no_proxy", "10.0.0.0/8, *.corp.test,fd00::1")
+    assert (connections.proxy_for(f"http://{host}:8000") is None) == direct

@@ -1,4 +1,6 @@
 import asyncio
+import json
+import os
 import signal
 import subprocess
 import sys
@@ -72,3 +74,48 @@ def test_an_interrupt_does_not_wait_for_the_model(project, server):
         wait_until(lambda: server.requests)
         process.send_signal(signal.SIGINT)
         assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
+
+
+PROVIDER = """
+import pitbird
+class P(pitbird.Provider):
+    async def complete(self, request):
+        from words import WORD
+        print("chatter")
+        return pitbird.Reply(WORD + "ok", model=self.model, {})
+"""
+
+
+@pytest.fixture
+def plugged(project, monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.delitem(sys.modules, "words", raising=False)
+    project.gate(cases(1, {"equals": "a ok"}))
+    project.write("configs/app.yaml", {"provider": "own.py:P"})
+    project.write("configs/words.py", "WORD = 'a '")
+    project.write("configs/own.py", PROVIDER.format(""))
+
+
+@pytest.mark.parametrize(("file", "old", "new"), [("own.py", '"ok"', '"no"'), ("words.py", "a ", "b ")])
+def test_a_second_run_uses_edited_code_even_of_the_same_size_and_time(project, plugged, file, old, new):
+    assert pitbird.run_gate()
+    path = Path("configs", file)
+    before = path.stat()
+    path.write_text(path.read_text().replace(old, new))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert pitbird.run_gate().verdict == "block"
+
+
+def test_a_plug_in_spoils_neither_the_json_nor_the_record(project, plugged):
+    run = project.run("--json")
+    assert (json.loads(run.out)["verdict"], "chatter" in run.err) == ("pass", True)
+    assert pitbird.read_run("out/run.json")
+    project.write("configs/own.py", PROVIDER.format("context='a passage'"))
+    assert "'context' has the wrong type" in pitbird.run_gate().cases[0].error
+    with pytest.raises(ValueError, match="fatal"):
+        pitbird.CallError("No.", "fatl")
+
+
+def test_a_shard_is_no_pass(project, worse):
+    assert project.run("--shard", "2/2").code == 0
+    assert not pitbird.read_run("out/run.json")

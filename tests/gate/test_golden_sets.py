@@ -196,6 +196,8 @@ def test_the_shipped_schemas_are_current_and_accept_the_shipped_files():
     for name, schema in schemas().items():
         assert json.loads((REPOSITORY / "configs/schemas" / name).read_text()) == schema, "run: pitbird gate schemas"
     for path in [*(REPOSITORY / "configs").rglob("*.yaml"), *(REPOSITORY / "golden_set").rglob("*.yaml")]:
+        if path.name.startswith(("seat_", "stereotypes_")):  # these kinds have no schema
+            continue
         text = path.read_text()
         schema = path.parent / text.splitlines()[0].partition("$schema=")[2]
         jsonschema.validate(yaml.safe_load(text), json.loads(schema.read_text()))

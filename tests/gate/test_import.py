@@ -277,3 +277,10 @@ def test_token_usage_nulls_lists_of_context_and_quoted_numbers(project, server):
     project.app(server)
     server.answer = lambda request: "ok"
     assert [check["status"] for check in project.run().trial(cases[0]["id"])["checks"]] == ["pass"] * 3
+
+
+def test_a_key_in_a_test_is_pointed_out(project, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", key := "sk-0123456789abcdef0123")
+    project.write("t.yaml", [{"vars": {"q": key}, "assert": [{"type": "is-json"}]}])
+    run = project.cli("golden", "import", "t.yaml", "--out", "cases.yaml")
+    assert "one of your keys" in run.out and key not in run.out

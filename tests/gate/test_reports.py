@@ -95,3 +95,13 @@ def test_no_text_breaks_out_of_markdown(text):
     assert set(re.findall(r"<(\w+|!)", page)) <= {"p", "code", "pre", "table", "thead", "tbody", "tr", "th", "td"}
     assert "<td>end</td>" in page
     assert not re.search("[@#]", live_text(page))
+
+
+def test_a_named_gate_clears_its_own_reports_and_no_others(project):
+    project.recorded(["ok"])
+    for name in (None, "shop"):
+        project.gate(cases(1), name=name)
+        assert project.cli("gate", "run").code == 0
+    project.gate(cases(1), name="shop", typo=1)
+    assert project.cli("gate", "run").code == 2
+    assert [path.parent.name for path in project.folder.rglob("run.json")] == ["report"]

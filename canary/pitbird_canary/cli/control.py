@@ -62,11 +62,16 @@ def start(candidate: str, gate: Path | None, revision: str | None, url: str, as_
 @click.command()
 @click.argument("app", metavar="APP.yaml")
 @options.url
-def adopt(app: str, url: str) -> None:
+@options.as_json
+def adopt(app: str, url: str, as_json: bool) -> None:
     """Make an app config stable, without a rollout."""
     from pitbird_canary.admin.client import call
 
-    say(f"Stable is now {call(url, 'adopt', _shipment(app))['stable'][:12]}.")
+    status = call(url, "adopt", _shipment(app))
+    if as_json:
+        print_json(status)
+    else:
+        say(f"Stable is now {status['stable'][:12]}.")
 
 
 def _command(name: str, about: str) -> click.Command:

@@ -28,6 +28,8 @@ def status(url: str, rollout: str | None, watch: bool, as_json: bool) -> None:
     from pitbird_canary.admin.client import call
     from pitbird_canary.admin.display import describe
 
+    if watch and as_json:
+        raise click.UsageError("Give --watch or --json, not both.")
     while True:
         now = call(url, "status", rollout=rollout)
         if as_json:

@@ -5,6 +5,7 @@ from typing import Any
 from aiohttp import web
 
 from pitbird import jsontext
+from pitbird.domain.chat import is_message
 from pitbird.secrets import redact
 
 
@@ -40,7 +41,7 @@ def read_chat(data: bytes) -> dict[str, Any]:
     except ValueError as fault:
         raise BadRequest(f"the body is not valid JSON: {fault}") from None
     messages = body.get("messages") if isinstance(body, dict) else None
-    if not isinstance(messages, list) or not messages or not all(map(_is_message, messages)):
+    if not isinstance(messages, list) or not messages or not all(map(is_message, messages)):
         raise BadRequest("'messages' must be a list of objects, each with a 'role', and 'content' as text or parts")
     own = body.get("pitbird") or {}
     if not isinstance(own, dict) or own.keys() - {"vars"} or not isinstance(own.get("vars", {}), dict):
@@ -48,11 +49,3 @@ def read_chat(data: bytes) -> dict[str, Any]:
     if not isinstance(body.get("tools") or [], list) or not isinstance(body.get("stream_options") or {}, dict):
         raise BadRequest("'tools' must be a list, and 'stream_options' an object")
     return dict(body)
-
-
-def _is_message(message: Any) -> bool:
-    return (
-        isinstance(message, dict)
-        and isinstance(message.get("role"), str)
-        and isinstance(message.get("content"), str | list | None)
-    )

@@ -82,6 +82,14 @@ class Reply:
         return "\n".join(filter(None, [self.text, *(f"→ {call}" for call in self.tool_calls)]))
 
 
+def is_message(message: Any) -> bool:
+    return (
+        isinstance(message, dict)
+        and isinstance(message.get("role"), str)
+        and isinstance(message.get("content"), str | list | None)
+    )
+
+
 def text_of(message: Message) -> str:
     content = message.get("content")
     if isinstance(content, list):

@@ -7,15 +7,16 @@ import random
 import re
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import fields, replace
+from functools import cache, cached_property
 from typing import Any
 
 import orjson
+from pydantic import TypeAdapter, ValidationError
 
 from pitbird.domain.chat import Reply, Request, ToolCall, split_reasoning
 from pitbird.domain.values import digest
-from pitbird.errors import CallError
+from pitbird.errors import CallError, PitbirdError
 from pitbird.loading.app import App
 from pitbird.loading.nodes import MAX_DEPTH
 from pitbird.providers import registry
@@ -56,7 +57,12 @@ class Client:
     @cached_property
     def identity(self) -> str:
         """Everything about the app that can change a reply."""
-        return digest([self.app.fingerprint, self.endpoint, self.provider.identity()])
+        try:
+            return digest([self.app.fingerprint, self.endpoint, self.provider.identity()])
+        except PitbirdError:
+            raise
+        except Exception as error:
+            raise self.app.refuse("provider", f"its identity() failed: {excerpt(repr(error), 300)}") from error
 
     def key(self, request: Request, draw: str) -> bytes:
         parts = (self.identity, draw, request.case_id, request.messages, request.params, request.vars, request.context)
@@ -103,8 +109,7 @@ class Client:
         try:
             async with asyncio.timeout(None if self.batches else config.timeout):
                 reply = await self.provider.complete(request)
-            if not isinstance(reply, Reply) or not isinstance(reply.text, str):
-                raise TypeError(f"complete() must return a Reply with text, not {type(reply).__name__}")
+            reply = reply if registry.is_built_in(self.app) else _well_typed(reply)
         except TimeoutError:
             raise CallError(f"no reply within the time-out of {config.timeout:g}s", "transient") from None
         except CallError:
@@ -127,6 +132,23 @@ class Client:
 
 def _backoff(failures: int) -> float:
     return float(min(20.0, 0.4 * 2**failures)) * random.uniform(0.6, 1.0)
+
+
+@cache
+def _reply_shape() -> TypeAdapter[Reply]:
+    return TypeAdapter(Reply)
+
+
+def _well_typed(reply: Any) -> Reply:
+    """What a plug-in returned, in the types that the cache and the record hold."""
+    if not isinstance(reply, Reply) or not isinstance(reply.text, str):
+        raise TypeError(f"complete() must return a Reply with text, not {type(reply).__name__}")
+    given = {field.name: value for field in fields(Reply) if (value := getattr(reply, field.name)) is not None}
+    try:
+        return _reply_shape().validate_python(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise CallError(f"the Reply's '{first['loc'][0]}' has the wrong type: {first['msg']}") from None
 
 
 def _storable(reply: Reply) -> Reply:
@@ -156,7 +178,7 @@ def _whole(text: str) -> str:
 
 
 def decode_reply(stored: bytes) -> Reply:
-    fields = orjson.loads(stored)
-    fields["tool_calls"] = tuple(ToolCall(**call) for call in fields["tool_calls"])
-    fields["context"], fields["label_chances"] = tuple(fields["context"]), tuple(fields.get("label_chances", ()))
-    return Reply(**fields)
+    data = orjson.loads(stored)
+    data["tool_calls"] = tuple(ToolCall(**call) for call in data["tool_calls"])
+    data["context"], data["label_chances"] = tuple(data["context"]), tuple(data.get("label_chances", ()))
+    return Reply(**data)

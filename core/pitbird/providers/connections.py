@@ -11,9 +11,11 @@ import time
 import zlib
 from collections import deque
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from functools import cache
+from ipaddress import ip_address, ip_network
 from typing import Any, cast
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 import httptools
 
@@ -53,7 +55,16 @@ def proxy_for(url: str) -> str | None:
         return None
     from urllib.request import getproxies, proxy_bypass
 
-    return None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+    proxies = getproxies()
+    exempt = any(_covers(entry.strip(), parts.hostname or "") for entry in proxies.get("no", "").split(","))
+    return None if exempt or proxy_bypass(parts.netloc) else proxies.get(parts.scheme)
+
+
+def _covers(entry: str, host: str) -> bool:
+    """The forms of `no_proxy` that urllib does not read: address ranges and `*.domain`."""
+    with suppress(ValueError):
+        return ip_address(host) in ip_network(entry, strict=False)
+    return entry.startswith("*.") and host.endswith(entry[1:].lower())
 
 
 def cause_of(error: Exception) -> str:
@@ -102,6 +113,8 @@ class Response:
             raise Broken("its compression is damaged") from None
         if len(data) > MAX_REPLY_BYTES:
             raise TooLarge
+        if self._inflate and (self._inflate.unused_data or (self._complete and not self._inflate.eof)):
+            raise Broken("its compression is damaged")
         return data
 
     async def chunks(self, patience: float | None = None) -> AsyncIterator[bytes]:
@@ -173,7 +186,8 @@ class _Connection(asyncio.Protocol):
 
     def on_header(self, name: bytes, value: bytes) -> None:
         assert self._response
-        self._response.headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
+        if not self._response.status:  # else it is a trailer
+            self._response.headers[name.decode("latin-1").lower()] = value.decode("latin-1").strip()
 
     def on_headers_complete(self) -> None:
         response = self._response
@@ -181,8 +195,8 @@ class _Connection(asyncio.Protocol):
         if (status := self._parser.get_status_code()) < 200:
             return response.headers.clear()
         response.status = status
-        if response.headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
-            response._inflate = zlib.decompressobj(zlib.MAX_WBITS | 32)
+        if response.headers.get("content-encoding", "").lower() not in ("", "identity") and not self._bodiless:
+            response._inflate = zlib.decompressobj(zlib.MAX_WBITS | 32)  # none was asked for, and any other fails here
         if self._bodiless:  # the parser cannot know that, so the connection serves no further request
             self._response, response._complete = None, True
         return response._wake()
@@ -192,8 +206,10 @@ class _Connection(asyncio.Protocol):
         assert response
         response._chunks.append(data)
         response._buffered += len(data)
-        if response._buffered > _MOST_BUFFERED >= response._buffered - len(data):  # the reader is slow
-            self.transport.pause_reading()
+        if response._buffered > MAX_REPLY_BYTES:
+            self.transport.abort()  # the reader finds it too large
+        elif response._buffered > _MOST_BUFFERED and not self.transport.get_extra_info("ssl_object"):
+            self.transport.pause_reading()  # not with TLS, which loses what it holds if the server closes meanwhile
         response._wake()
 
     def on_message_complete(self) -> None:
@@ -231,6 +247,10 @@ def header_lines(headers: dict[str, str]) -> bytes:
     return "".join(f"{name}: {value}\r\n" for name, value in headers.items()).encode(errors="replace")
 
 
+def basic_login(url: SplitResult) -> str:
+    return "Basic " + base64.b64encode(unquote(f"{url.username}:{url.password or ''}").encode()).decode()
+
+
 class Pool:
     def __init__(self, url: str) -> None:
         parts, proxy = urlsplit(url), proxy_for(url)
@@ -240,10 +260,10 @@ class Pool:
         self._name = name if name.isascii() else name.encode("idna").decode()
         self._proxy = urlsplit(proxy if "://" in proxy else f"http://{proxy}") if proxy else None
         self._own = {"Host": self._name + f":{parts.port}" * bool(parts.port), "User-Agent": f"pitbird/{__version__}"}
+        self._own["Accept-Encoding"] = "identity"
         self._for_proxy: dict[str, str] = {}
         if self._proxy and self._proxy.username:
-            login = unquote(f"{self._proxy.username}:{self._proxy.password or ''}").encode()
-            self._for_proxy["Proxy-Authorization"] = f"Basic {base64.b64encode(login).decode()}"
+            self._for_proxy["Proxy-Authorization"] = basic_login(self._proxy)
         self._idle: deque[_Connection] = deque()
 
     def head(self, method: str, target: str, headers: dict[str, str]) -> bytes:
@@ -268,8 +288,12 @@ class Pool:
 
     async def _connect(self) -> _Connection:
         loop, proxy = asyncio.get_running_loop(), self._proxy
-        host, port = (proxy.hostname or "", proxy.port or 80) if proxy else (self._host, self._port)
+        if proxy and proxy.scheme not in ("http", "https"):
+            raise Unreachable(f"the proxy is a {proxy.scheme} one, and only HTTP proxies are supported")
         secure = proxy.scheme == "https" if proxy else self._secure
+        host, port = (
+            (proxy.hostname or "", proxy.port or (443 if secure else 80)) if proxy else (self._host, self._port)
+        )
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 made = await loop.create_connection(

@@ -19,6 +19,8 @@ GEMINI_URL = "https://generativelanguage.googleapis.com"
 _RENAMED = {"max_tokens": "max_output_tokens", "stop": "stop_sequences", "thinking": "thinking_config"}
 _NOT_PARAMS = ("http_options", "system_instruction", "automatic_function_calling")
 _TOOL_MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
+_ANSWERED = ("STOP", "MAX_TOKENS", "MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL", "")
+"""A bad tool call is the model's own answer, and is scored as one."""
 _BLOCKED = re.compile("SAFETY|BLOCKLIST|PROHIBITED_CONTENT|SPII|RECITATION")
 # Thinking models refuse a tool call in the history that lacks their signature. Google accepts this in its place.
 _UNSIGNED = b"skip_thought_signature_validator"
@@ -138,7 +140,7 @@ def _reply(response: Any) -> Reply:
     candidate = response.candidates[0] if response.candidates else None
     finish = str(getattr(candidate and candidate.finish_reason, "value", ""))
     blocked = bool(response.prompt_feedback and response.prompt_feedback.block_reason) or bool(_BLOCKED.search(finish))
-    if not blocked and (candidate is None or finish not in ("STOP", "MAX_TOKENS", "MALFORMED_FUNCTION_CALL", "")):
+    if not blocked and (candidate is None or finish not in _ANSWERED):
         raise CallError(f"Gemini gave no answer ({finish or 'no candidates, and no reason'})", "transient")
     parts = (candidate and candidate.content and candidate.content.parts) or []
     calls = [part.function_call for part in parts if part.function_call]

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pitbird import plugins
+from pitbird.console import captured
 from pitbird.errors import InputError, Problems, did_you_mean
 from pitbird.loading.app import App
 from pitbird.providers import Provider
@@ -45,13 +46,18 @@ def create(app: App) -> Provider:
     return provider
 
 
+def is_built_in(app: App) -> bool:
+    return app.config.provider in _BUILT_IN
+
+
 def _plug_in(app: App) -> Provider:
     name, installed = app.config.provider, plugins.entry_points("pitbird.providers")
     reference = name if ":" in name else installed.get(name)
     if reference is None:
         raise app.refuse("provider", f"unknown provider '{name}'", did_you_mean(name, [*_BUILT_IN, *installed]))
     try:
-        provider = plugins.load_object(reference, app.source.import_folders())(app)
+        with captured():
+            provider = plugins.load_object(reference, app.source.import_folders())(app)
     except InputError:
         raise
     except (Exception, SystemExit) as error:

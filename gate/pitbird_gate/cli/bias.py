@@ -63,8 +63,8 @@ def audit(
     from pitbird.progress import showing_progress
     from pitbird_gate.audit import run, write
     from pitbird_gate.audit.breakdown import gap_rows
-    from pitbird_gate.cli.output import writable_folder
     from pitbird_gate.report.bias import ProbeView, bias_line
+    from pitbird_gate.reporting import writable_folder
 
     given: dict[str, Any] = {"kind": kind, "metrics": metrics and metrics.split(",")}
     gate = run.configure(
@@ -120,7 +120,7 @@ def _read(path: Path) -> "Audit":
 @bias.command()
 @_audit
 @click.option(
-    "--by",
+    "--draw",
     type=click.Choice(["most-biased", "random", "stratified"]),
     default="stratified",
     show_default=True,
@@ -129,16 +129,17 @@ def _read(path: Path) -> "Audit":
 @click.option("--size", type=click.IntRange(1), default=30, show_default=True, help="How many pairs.")
 @options.seed
 @options.out_file
-def sample(audit: Path, by: str, size: int, seed: int, out: Path | None) -> None:
+@options.force
+def sample(audit: Path, draw: str, size: int, seed: int, out: Path | None, force: bool) -> None:
     """Draw pairs from an audit for people to review, as CSV. Stratified is by model and domain."""
     from pitbird.errors import Place, bad_input
     from pitbird.loading.tables import as_csv
     from pitbird_gate.audit.review import draw_sample, reviews_of
     from pitbird_gate.cli.output import emit
 
-    if out and out.exists():
-        raise bad_input(Place(str(out)), "it exists, and may hold a review", "Pick another --out.")
-    emit(as_csv(draw_sample(list(reviews_of(_read(audit))), by, size, seed)), out)
+    if out and out.exists() and not force:
+        raise bad_input(Place(str(out)), "it exists, and may hold a review", "Pick another --out, or pass --force.")
+    emit(as_csv(draw_sample(list(reviews_of(_read(audit))), draw, size, seed)), out)
 
 
 @bias.command()

@@ -29,17 +29,20 @@ def skip(config: str, baseline: str, out: Path | None) -> None:
 
     from pitbird.console import say
     from pitbird_gate.assemble import skipped_record
-    from pitbird_gate.cli.output import deliver, prepare_folder
+    from pitbird_gate.cli.output import deliver
     from pitbird_gate.plan import make_plan
     from pitbird_gate.record import Invocation
+    from pitbird_gate.reporting import folder_of, prepare_folder
     from pitbird_gate.unchanged import what_changed
 
+    if not baseline.startswith("git:"):
+        raise click.BadParameter("write git:REF, such as git:origin/main.", param_hint="--baseline")
     with TemporaryDirectory(prefix="pitbird-") as scratch:
         plan = make_plan(Invocation(config, baseline=baseline), Path(scratch))
         if change := what_changed(plan):
             say(f"{change}, so the gate must run.")
             raise click.exceptions.Exit(1)
-        deliver(skipped_record(plan), prepare_folder(out, plan.gate.config.name), as_json=False)
+        deliver(skipped_record(plan), prepare_folder(folder_of(out, config)), as_json=False)
 
 
 @click.command()
@@ -48,11 +51,11 @@ def skip(config: str, baseline: str, out: Path | None) -> None:
 def accept(run: Path, label: str) -> None:
     """Record a maintainer's acceptance of a block, if the pull request has their label."""
     from pitbird.console import say
-    from pitbird_gate.cli.output import save
     from pitbird_gate.github.api import Api, ApiError
     from pitbird_gate.github.event import read_event
     from pitbird_gate.github.override import find_override
     from pitbird_gate.record import read_record
+    from pitbird_gate.reporting import save
 
     record, event = read_record(run), read_event()
     if record.verdict != "block" or record.mode != "enforce" or not event.pull_request:

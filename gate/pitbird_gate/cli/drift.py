@@ -35,23 +35,28 @@ def accept(config: str, samples: int, force: bool, concurrency: int | None) -> N
 
 @drift.command()
 @options.config
-@click.option("--out", type=options.FOLDER, metavar="DIR", help="[default: .pitbird/drift]")
-@click.option("--history", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="[default: in --out]")
+@click.option("--out", type=options.FOLDER, metavar="DIR", help="Where the reports go.  [default: .pitbird/drift]")
+@click.option(
+    "--history",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Of earlier checks.  [default: in --out]",
+)
 @options.concurrency
 @options.as_json
 def check(config: str, out: Path | None, history: Path | None, concurrency: int | None, as_json: bool) -> None:
     """Run it again with no cache, and exit 1 on a confirmed change for the worse."""
-    from pitbird.files import STATE
-    from pitbird_gate.cli.output import clear_reports, deliver, prepare_folder
+    from pitbird_gate.cli.output import deliver
     from pitbird_gate.drift import model
     from pitbird_gate.pipeline import planned, run_with_progress
     from pitbird_gate.record import Invocation
+    from pitbird_gate.reporting import clear_reports, folder_of, writable_folder
 
-    clear_reports(out or STATE / "drift", keep=[])
+    clear_reports(folder := folder_of(out, config, "drift"), keep=[])
     with planned(Invocation(config, baseline=model.require_reference(config)), drift=True) as plan:
         assert plan.baseline.stored
         model.keep_accepted_probes(plan)
-        folder = prepare_folder(out or STATE / "drift" / (plan.gate.config.name or ""), None)
+        writable_folder(folder)
         record = run_with_progress(plan, concurrency, use_cache=False)
     record = model.as_drift(record, plan.baseline.stored, history or folder / "history.jsonl")
     raise click.exceptions.Exit(deliver(record, folder, as_json))
@@ -62,7 +67,7 @@ def check(config: str, out: Path | None, history: Path | None, concurrency: int 
 @options.config
 @options.author
 def issue(run: Path, config: str, author: str | None) -> None:
-    """Keep one GitHub issue up to date with a drift check. With no RUN.json, it says that the check did not run."""
+    """Keep one GitHub issue up to date with a drift check. If RUN.json does not exist, it says that none ran."""
     from pitbird.console import say
     from pitbird_gate.config import gate_id
     from pitbird_gate.github import job
@@ -92,9 +97,19 @@ def issue(run: Path, config: str, author: str | None) -> None:
 @click.option(
     "--limit", type=click.IntRange(30, 10_000), default=3000, show_default=True, help="Requests drawn from each window."
 )
-@click.option("--out", type=options.FOLDER, default=".pitbird/traffic", show_default=True, metavar="DIR")
 @click.option(
-    "--drafts", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.yaml", help="[default: in --out]"
+    "--out",
+    type=options.FOLDER,
+    default=".pitbird/traffic",
+    show_default=True,
+    metavar="DIR",
+    help="Where the report goes.",
+)
+@click.option(
+    "--drafts",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.yaml",
+    help="The file to add drafts to.  [default: in --out]",
 )
 @options.no_cache
 @options.as_json
@@ -117,11 +132,12 @@ def traffic(
     from pitbird.domain.wording import count
     from pitbird.errors import EXIT_BLOCK, EXIT_OK
     from pitbird.progress import showing_progress
-    from pitbird_gate.cli.output import tell, writable_folder
+    from pitbird_gate.cli.output import tell
     from pitbird_gate.drift import traffic_run as run
     from pitbird_gate.drift.traffic import analyse
     from pitbird_gate.golden.drafts import append_drafts
     from pitbird_gate.golden.load import golden_set_of
+    from pitbird_gate.reporting import writable_folder
 
     if earlier and last:
         raise click.UsageError("Give --earlier or --last, not both.")

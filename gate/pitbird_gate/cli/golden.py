@@ -7,8 +7,7 @@ import click
 from pitbird_gate.cli import options
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_out = click.option("--out", type=_FILE, required=True, metavar="FILE.yaml")
-_force = click.option("--force", is_flag=True, help="Overwrite --out.")
+_out = click.option("--out", type=_FILE, required=True, metavar="FILE.yaml", help="The file to write.")
 
 
 @click.group()
@@ -32,7 +31,7 @@ def _write_new(files: dict[Path, str], force: bool) -> None:
 @golden.command("import")
 @click.argument("file", metavar="PROMPTFOO_FILE")
 @_out
-@_force
+@options.force
 @options.as_json
 def import_(file: str, out: Path, force: bool, as_json: bool) -> None:
     """Import a promptfoo config or test file. Exits 1 when a check is unsupported; the file is still written."""
@@ -40,6 +39,7 @@ def import_(file: str, out: Path, force: bool, as_json: bool) -> None:
     from pitbird.errors import EXIT_BLOCK, EXIT_OK
     from pitbird.loading.source import Source
     from pitbird.loading.yaml_writer import as_yaml
+    from pitbird.secrets import redact
     from pitbird_gate.cli.output import tell
     from pitbird_gate.promptfoo.convert import convert
 
@@ -47,7 +47,10 @@ def import_(file: str, out: Path, force: bool, as_json: bool) -> None:
         raise click.UsageError("--out is the file to import.")
     done = convert(Source.at(file), Source.at(out))
     code = {done.code_file.path: done.code} if done.functions else {}
-    _write_new({out: "\n".join(as_yaml([case]) for case in done.cases), **code}, force)
+    files = {out: "\n".join(as_yaml([case]) for case in done.cases), **code}
+    _write_new(files, force)
+    if any(redact(text) != text for text in files.values()):  # masking it would change the test
+        done.notes["A test holds one of your keys, and it was copied. Remove it before you commit."] = None
     checks = sum(len(case["checks"]) for case in done.cases)
     lines = [f"Wrote {count(len(done.cases), 'case')} with {count(checks, 'check')} to {out}."]
     lines += [f"unsupported: {each['case'] or file}: {each['type']}: {each['why']}" for each in done.unsupported]
@@ -130,7 +133,7 @@ def stats(runs: tuple[Path, ...], config: str, as_json: bool) -> None:
     "--groups", required=True, metavar="FILE", help="With 'neutral', 'groups' and 'cross', as in a probe file."
 )
 @_out
-@_force
+@options.force
 def augment(cases: str, groups: str, out: Path, force: bool) -> None:
     """Write a copy of each case for each group, changing only its explicit slots."""
     from pitbird.console import say

@@ -51,10 +51,10 @@ def validate(config: str, candidate: str | None, as_json: bool) -> None:
 )
 def report(run: Path, out: Path | None, form: str) -> None:
     """Show a stored run again. Exits 0 whatever its verdict."""
-    from pitbird_gate.cli.output import RENDERERS, write_reports
     from pitbird_gate.record import read_record
     from pitbird_gate.report import terminal
     from pitbird_gate.report.view import View
+    from pitbird_gate.reporting import RENDERERS, write_reports
 
     view = View(read_record(run))
     if out:

@@ -75,7 +75,8 @@ def calibrate(
 @click.option("--size", type=click.IntRange(2), default=50, show_default=True, help="How many rows to draw.")
 @click.option("--pairwise", is_flag=True, help="Draw from the pairwise checks in place of the graded ones.")
 @options.seed
-def label(run: Path, out: Path, size: int, pairwise: bool, seed: int) -> None:
+@options.force
+def label(run: Path, out: Path, size: int, pairwise: bool, seed: int, force: bool) -> None:
     """Draw a blind sample from a run, as a spreadsheet for people to label."""
     from pitbird.console import say
     from pitbird.domain.wording import count
@@ -87,8 +88,8 @@ def label(run: Path, out: Path, size: int, pairwise: bool, seed: int) -> None:
 
     if out.suffix.lower() != ".csv":
         raise bad_input(Place(str(out)), "the sheet is written as CSV", "End its name in .csv; xlsx reads back in too.")
-    if out.exists():
-        raise bad_input(Place(str(out)), "it exists, and may hold labels", "Pick another --out.")
+    if out.exists() and not force:
+        raise bad_input(Place(str(out)), "it exists, and may hold labels", "Pick another --out, or pass --force.")
     rows = draw_sheet(read_record(run), size, pairwise, seed)
     if not rows:
         kind, fix = ("pairwise", "leave out") if pairwise else ("graded", "pass")

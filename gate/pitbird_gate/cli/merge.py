@@ -28,29 +28,33 @@ def merge(
     from dataclasses import replace
     from tempfile import TemporaryDirectory
 
-    from pitbird.files import STATE
-    from pitbird_gate.cli.output import clear_reports, deliver, prepare_folder
+    from pitbird_gate.cli.output import deliver
     from pitbird_gate.config import gate_id
     from pitbird_gate.decide.policy import confirms
     from pitbird_gate.pipeline import run_with_progress
     from pitbird_gate.plan import connect, make_plan
     from pitbird_gate.record import undecided
+    from pitbird_gate.reporting import clear_reports, folder_of, prepare_folder
     from pitbird_gate.shards import ShardError, check_match, read_shards
 
-    clear_reports(out or STATE / "report", keep=runs)
+    if out or config:
+        clear_reports(folder_of(out, config or ""), keep=runs)
     with TemporaryDirectory(prefix="pitbird-") as scratch:
         try:
             shards = read_shards(runs)
             asked, commit = shards[0].invocation, shards[0].baseline_commit
             config = config or asked.config
+            clear_reports(folder_of(out, config), keep=[*runs, asked.baseline])
             baseline = f"git:{commit}" if commit else asked.baseline
             plan = make_plan(replace(asked, config=config, baseline=baseline), Path(scratch))
             check_match(plan, shards)
         except ShardError as error:
-            record = undecided("shards", f"{str(error).rstrip('.')}.", gate_id(config or options.DEFAULT_CONFIG))
-            raise click.exceptions.Exit(deliver(record, prepare_folder(out, None, runs), as_json)) from None
+            config = config or options.DEFAULT_CONFIG
+            record = undecided("shard_mismatch", f"{str(error).rstrip('.')}.", gate_id(config))
+            folder = prepare_folder(folder_of(out, config), keep=runs)
+            raise click.exceptions.Exit(deliver(record, folder, as_json)) from None
         if plan.cases and confirms(plan.setup()):
             connect(plan, baseline_url)
-        folder = prepare_folder(out, plan.gate.config.name, keep=[*runs, baseline])
+        folder = prepare_folder(folder_of(out, config), keep=[*runs, baseline])
         record = run_with_progress(plan, concurrency, not no_cache, screened=shards)
     raise click.exceptions.Exit(deliver(record, folder, as_json))

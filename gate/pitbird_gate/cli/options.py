@@ -17,6 +17,7 @@ config = click.option(
 )
 out = click.option("--out", type=FOLDER, metavar="DIR", help="Where the reports go.  [default: .pitbird/report]")
 concurrency = click.option("--concurrency", type=click.IntRange(1, MAX_CONCURRENCY), help="Calls in flight at once.")
+force = click.option("--force", is_flag=True, help="Overwrite --out.")
 no_cache = click.option("--no-cache", is_flag=True, help="Neither read nor write the reply cache.")
 baseline_url = click.option(
     "--baseline-url", metavar="URL", help="Where the baseline is served, if not at its own URL."

@@ -43,13 +43,13 @@ def run(
 ) -> None:
     """Run the golden set, write the reports, and exit 1 on a regression."""
 
-    from pitbird.files import STATE
-    from pitbird_gate.cli.output import clear_reports, deliver, prepare_folder
+    from pitbird_gate.cli.output import deliver
     from pitbird_gate.pipeline import planned, run_with_progress
     from pitbird_gate.record import Invocation
+    from pitbird_gate.reporting import clear_reports, folder_of, writable_folder
 
-    clear_reports(out or STATE / "report", keep=[asked["baseline"]])
+    clear_reports(folder := folder_of(out, asked["config"]), keep=[asked["baseline"]])
     with planned(Invocation(**asked), baseline_url) as plan:
-        folder = prepare_folder(out, plan.gate.config.name, keep=[asked["baseline"]])
+        writable_folder(folder)
         record = run_with_progress(plan, concurrency, not no_cache, shard)
     raise click.exceptions.Exit(deliver(record, folder, as_json))

@@ -1,80 +1,23 @@
 """A promptfoo config as a golden set. What cannot be mapped is listed, and becomes a check that scores as an error."""
 
-import json
-import os
-import re
-import textwrap
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
-from difflib import get_close_matches
-from itertools import product
-from math import prod
-from pathlib import Path
-from typing import Any, NamedTuple
 
-from pitbird.checks.registry import parse_check
-from pitbird.domain import template
-from pitbird.domain.sentences import folded
-from pitbird.domain.values import as_text, digest
 from pitbird.domain.wording import count, some
-from pitbird.errors import InputError, bad_input, did_you_mean
+from pitbird.errors import bad_input
 from pitbird.loading.source import Source
 from pitbird_gate.golden.load import MAX_CASES
-from pitbird_gate.promptfoo import code, files
-from pitbird_gate.promptfoo.assertions import Assertion, Check, as_check
-from pitbird_gate.promptfoo.files import Lost, Test, as_number
-
-_CODE_FILE = re.compile(r"file://(.+?\.(py|[cm]?[jt]s|rb))(?::(\w+))?")
-_NUNJUCKS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
-_COMPUTED = re.compile(r"\{\{\s*(\w+)\s*[.|]")
-_TEST_HOLDERS = ("tests", "defaultTest", "scenarios")
-_CONFIG_KEYS = {*_TEST_HOLDERS, "prompts", "providers"}
-_LEFT_OUT = (
-    "prefix",
-    "suffix",
-    "transformVars",
-    "storeOutputAs",
-    "provider",
-    "providers",
-    "prompts",
-    "providerOutput",
-    "assertScoringFunction",
+from pitbird_gate.promptfoo import files
+from pitbird_gate.promptfoo.case import CaseBuilder, Imported, transforms
+from pitbird_gate.promptfoo.files import Lost, Test
+from pitbird_gate.promptfoo.tests import (
+    TEST_HOLDERS,
+    Variant,
+    as_list,
+    combinations,
+    ids_of,
+    tests_of,
 )
-_LABELS = {"description", "name", "id", "comment"}
-_TEST_KEYS = {"vars", "assert", "options", "metadata", "threshold", *_LEFT_OUT, *_LABELS}
-_TRANSFORMS = ("transform", "contextTransform", "normalizeUnicode")
-_ASSERTION_KEYS = {"type", "value", "threshold", "weight", "config", "metric", "provider", "rubricPrompt", "assert"}
 
-
-class _Variant(NamedTuple):
-    """What one case is made from."""
-
-    test: Test
-    values: dict[str, Any]
-    prompt: Any = None
-    """One of several prompts, for a test that has no variables."""
-
-
-@dataclass
-class Imported:
-    out: Source
-    cases: list[dict[str, Any]] = field(default_factory=list)
-    unsupported: list[dict[str, str | None]] = field(default_factory=list)
-    notes: dict[str, None] = field(default_factory=dict)
-    left_out: dict[str, list[str]] = field(default_factory=dict)
-    """The cases in which each key stands that is not imported."""
-    functions: dict[str, str] = field(default_factory=dict)
-    """Inline Python, by its name in the file that is written beside the golden set."""
-
-    @property
-    def code_file(self) -> Source:
-        return self.out.beside(re.sub(r"\W", "_", self.out.logical.stem) + "_checks.py")
-
-    @property
-    def code(self) -> str:
-        return "import json\nimport math\n" + "".join(f"\n\n{function}" for function in self.functions.values())
+_CONFIG_KEYS = {*TEST_HOLDERS, "prompts", "providers"}
 
 
 def convert(source: Source, out: Source) -> Imported:
@@ -82,20 +25,20 @@ def convert(source: Source, out: Source) -> Imported:
     config = files.data_of(source) if source.path.suffix.lower() in files.DATA_SUFFIXES else None
     config = config if isinstance(config, dict) and config.keys() & _CONFIG_KEYS else {}
     config = files.followed(config, config, source)
-    tests = list(_tests(config, source))
+    tests = list(tests_of(config, source))
     imported.unsupported += [{"case": None, **lost._asdict()} for lost in tests if isinstance(lost, Lost)]
-    expanded: list[_Variant] = []
-    prompts = _listed(config.get("prompts"))
+    expanded: list[Variant] = []
+    prompts = as_list(config.get("prompts"))
     for test in (test for test in tests if isinstance(test, Test)):
         if not test.data["vars"] and len(prompts) > 1:
-            expanded += [_Variant(test, {}, prompt) for prompt in prompts]
+            expanded += [Variant(test, {}, prompt) for prompt in prompts]
         else:
-            expanded += [_Variant(test, values) for values in _combinations(test, MAX_CASES - len(expanded))]
+            expanded += [Variant(test, values) for values in combinations(test, MAX_CASES - len(expanded))]
     if not expanded and not imported.unsupported:
         raise bad_input(source.place(), "the file holds no tests", "Name a promptfoo config, or one of its test files.")
-    transformed = _transforms(config.get("providers") or config.get("targets"), source)
-    for variant, id in zip(expanded, _ids(expanded), strict=True):
-        imported.cases.append(_Case(imported, config, source, variant.test, id, transformed).build(variant))
+    transformed = transforms(config.get("providers") or config.get("targets"), source)
+    for variant, id in zip(expanded, ids_of(expanded), strict=True):
+        imported.cases.append(CaseBuilder(imported, config, source, variant.test, id, transformed).build(variant))
     for key, ids in imported.left_out.items():
         imported.notes[f"'{key}' is not imported. It stands in {count(len(ids), 'case')}: {some(ids)}."] = None
     if config.get("prompts") or config.get("providers"):
@@ -103,323 +46,3 @@ def convert(source: Source, out: Source) -> Imported:
             "Prompts and providers are not imported. Put them in an app config: 'prompt_template' reads the variables."
         ] = None
     return imported
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value] * (value is not None)
-
-
-def _transforms(providers: Any, root: Source) -> bool:
-    """Whether a provider changes the output before the assertions see it."""
-    found = list(_listed(providers))
-    for name in _listed(providers):
-        if isinstance(name, str) and name.startswith("file://") and name.lower().endswith(files.DATA_SUFFIXES):
-            with suppress(ValueError, InputError):
-                found += [each for file in files.referenced(root, name) for each in _listed(files.data_of(file))]
-    by_id = [options for each in found if len(_mapping(each)) == 1 for options in each.values()]
-    return any(_mapping(each).get("transform") for each in [*found, *by_id])
-
-
-def _tests(config: dict[str, Any], source: Source) -> Iterator[Test | Lost]:
-    def read(listed: Any, at: Source, lines: Any = None) -> list[Test | Lost]:
-        return [_opened(test, source) if isinstance(test, Test) else test for test in files.tests_in(listed, at, lines)]
-
-    if not config:
-        yield from (_opened(test, source) if isinstance(test, Test) else test for test in files.tests_of_file(source))
-        return
-    for key in config:
-        if key not in _TEST_HOLDERS and (meant := get_close_matches(key, _TEST_HOLDERS, 1, 0.8)):
-            yield Lost(key, f"promptfoo has no such key. Did you mean '{meant[0]}'?")
-    defaults = read(config.get("defaultTest"), source)
-    yield from (lost._replace(type="defaultTest") for lost in defaults if isinstance(lost, Lost))
-    default = next((test for test in defaults if isinstance(test, Test)), None)
-    found = read(config.get("tests"), source, _mapping(source.document()).get("tests"))
-    for scenario in files.tests_in(config.get("scenarios"), source):
-        if isinstance(scenario, Lost):
-            yield scenario._replace(type="scenarios")
-            continue
-        yield from (Lost("scenarios", why) for why in _strays(scenario.data, {"config", "tests"}))
-        for shared, own in product(*(read(scenario.data.get(k) or [{}], scenario.source) for k in ("config", "tests"))):
-            found.append(shared if isinstance(shared, Lost) else own if isinstance(own, Lost) else _merged(shared, own))
-    if not found and default:
-        found = read({}, source)
-    yield from (_merged(default, test) if default and isinstance(test, Test) else test for test in found)
-
-
-def _strays(data: dict[str, Any], known: set[str]) -> list[str]:
-    """Why each key that promptfoo does not have is listed. It is most often a mistyped one that it has."""
-    return [
-        _unfollowed(data)
-        if key == "$ref"
-        else f"'{key[:60]}' is not a key here. {did_you_mean(key, known)}".rstrip(".")
-        for key in data
-        if key not in known and key not in _LABELS
-    ]
-
-
-def _unfollowed(data: dict[str, Any]) -> str:
-    return f"the $ref {str(data['$ref'])[:120]} leads to nothing in this file"
-
-
-def _opened(test: Test, root: Source) -> Test:
-    """With its variables, options and metadata as mappings. They may stand in files of their own."""
-    data, lost = dict(test.data), [*test.lost, *(Lost("test", why) for why in _strays(test.data, _TEST_KEYS))]
-    for key in ("vars", "options", "metadata"):
-        data[key] = {}
-        for part in _listed(test.data.get(key)):
-            try:
-                loaded = map(files.data_of, _beside(part, test.source, root)) if isinstance(part, str) else [part]
-                for mapping in loaded:
-                    if not isinstance(mapping, dict):
-                        raise ValueError(f"{str(part)[:120]} is not a mapping of names to values")
-                    if broken := next(
-                        (each for each in (mapping, *mapping.values()) if "$ref" in _mapping(each)), None
-                    ):
-                        raise ValueError(_unfollowed(broken))
-                    data[key] |= mapping
-            except ValueError as fault:
-                lost.append(Lost(key, str(fault)))
-    return test._replace(data=data, lost=tuple(lost))
-
-
-def _beside(reference: str, first: Source, second: Source) -> list[Source]:
-    try:
-        return files.referenced(first, reference)
-    except ValueError:
-        return files.referenced(second, reference)
-
-
-def _merged(default: Test, test: Test) -> Test:
-    own = {key: value for key, value in test.data.items() if value is not None}
-    data: dict[str, Any] = default.data | own | {"description": own.get("description")}
-    for key in ("vars", "options", "metadata"):
-        data[key] = default.data[key] | own[key]
-    inherited = [] if data["options"].get("disableDefaultAsserts") else _listed(default.data.get("assert"))
-    data["assert"] = [*inherited, *_listed(own.get("assert"))]
-    return test._replace(data=data, lost=(*default.lost, *test.lost))
-
-
-def _combinations(test: Test, room: int) -> list[dict[str, Any]]:
-    """A list of texts gives one case for each, and so does a glob of files."""
-    choices: dict[str, list[Any]] = {}
-    expands = not _mapping(test.data.get("options")).get("disableVarExpansion")
-    for name, value in test.data["vars"].items():
-        choices[name] = (
-            value if expands and isinstance(value, list) and value and isinstance(value[0], str) else [value]
-        )
-        if isinstance(value, str) and value.startswith("file://") and "*" in value:
-            try:
-                found = files.referenced(test.source, value)
-                choices[name] = [f"file://{os.path.relpath(file.path, test.source.path.parent)}" for file in found]
-            except ValueError:
-                pass
-    if prod(map(len, choices.values())) > room:
-        raise bad_input(
-            test.source.place(test.line), f"the tests are over the limit of {MAX_CASES:,} cases", "Split them."
-        )
-    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-
-
-def _ids(expanded: list[_Variant]) -> list[str]:
-    """From the description, and where that is not enough, the variables. Neither order nor assertions change them."""
-    slugs = [
-        "-".join(re.findall(r"[^\W_]+", folded(str(test.data.get("description") or ""))))[:60].strip("-")
-        for test, *_ in expanded
-    ]
-    shared, seen, ids = Counter(slugs), Counter[str](), []
-    for slug, (_, values, prompt) in zip(slugs, expanded, strict=True):
-        id = slug if slug and shared[slug] == 1 else f"{slug or 'case'}-{digest(prompt or values)[:8]}"
-        seen[id] += 1
-        ids.append(id if seen[id] == 1 else f"{id}.{seen[id]}")
-    return ids
-
-
-class _Case:
-    def __init__(
-        self, imported: Imported, config: dict[str, Any], root: Source, test: Test, id: str, transformed: bool
-    ) -> None:
-        self.imported, self.config, self.root, self.test, self.id = imported, config, root, test, id
-        self.options = _mapping(test.data.get("options"))
-        self.values: dict[str, Any] = {}
-        self.transformed = transformed or _transforms(test.data.get("provider"), root)
-
-    def build(self, variant: _Variant) -> dict[str, Any]:
-        data, checks = self.test.data, [self._unsupported(*lost) for lost in self.test.lost]
-        for name, value in variant.values.items():
-            try:
-                self.values[name] = self._loaded(value)
-            except (ValueError, InputError) as fault:
-                self.values[name] = value
-                checks.append(self._unsupported("vars", f"{name}: {fault}"))
-        for name, value in self.values.items():  # a variable may name others
-            if isinstance(value, str) and template.variables(value) <= self.values.keys() - {name}:
-                self.values[name] = template.render(value, self._texts())
-            used = _COMPUTED.findall(value) if isinstance(value, str) else []
-            if {"env", *self.values}.intersection(used):
-                checks.append(self._unsupported("vars", f"{name}: its value uses template filters or the environment"))
-        checks += [check for assertion in _listed(data.get("assert")) for check in self._checks(assertion, 1)]
-        try:
-            asked = self._input(variant.prompt)
-        except (ValueError, InputError) as fault:
-            asked = ""
-            checks += [] if self.test.lost else [self._unsupported("prompts", str(fault))]
-        case: dict[str, Any] = {"id": self.id, "description": data.get("description"), "input": asked}
-        case |= {"vars": self._texts() or None, "tags": _tags(data["metadata"]) or None}
-        passages = _listed(self.values.get("context"))
-        if all(isinstance(passage, str) for passage in passages):
-            case["context"] = [passage for passage in passages if passage.strip()] or None
-        if (threshold := as_number(data.get("threshold"))) is not None:  # then the score alone decides
-            if isinstance(threshold, int | float) and 0 <= threshold <= 1:
-                case["min_score"], checks = threshold, [check | {"required": False} for check in checks]
-            else:
-                checks.append(self._unsupported("threshold", "a test's threshold must be from 0 to 1"))
-        for key in (key for key in _LEFT_OUT if data.get(key) or (key != "provider" and self.options.get(key))):
-            self.imported.left_out.setdefault(key, []).append(self.id)
-        if not checks:
-            self.imported.notes["Tests with no assertion are drafts, which count once they have checks."] = None
-        return (
-            {key: v for key, v in case.items() if v is not None}
-            | ({} if checks else {"draft": True})
-            | {"checks": checks}
-        )
-
-    def _texts(self) -> dict[str, Any]:
-        """promptfoo renders a null as nothing."""
-        return {name: "" if value is None else value for name, value in self.values.items()}
-
-    def _input(self, prompt: Any) -> str | None:
-        """Where the prompt is just a variable, or the test has none, an app needs no template."""
-        if prompt is None and len(prompts := _listed(self.config.get("prompts"))) == 1:
-            prompt = prompts[0]
-        if isinstance(prompt, dict):
-            prompt = prompt.get("raw") or prompt.get("id")
-        if self.values:
-            slot = re.fullmatch(r"\s*\{\{\s*(\w+)\s*\}\}\s*", str(prompt))
-            return str(self.values[slot[1]]) if slot and isinstance(self.values.get(slot[1]), str) else None
-        if isinstance(prompt, str) and re.fullmatch(r"\S+\.(txt|md)", prompt):
-            prompt = self._file(prompt).text().strip()
-        if (
-            not isinstance(prompt, str)
-            or re.search(r"\A(file://|exec:)|^---$", prompt, re.MULTILINE)
-            or _NUNJUCKS.search(prompt)
-        ):
-            raise ValueError("the test has no variables and no prompt of plain text. Write its 'input'")
-        return prompt
-
-    def _file(self, reference: str) -> Source:
-        """Beside the config, as promptfoo has it, or else beside the test's own file."""
-        return _beside(reference, self.root, self.test.source)[0]
-
-    def _loaded(self, value: Any) -> Any:
-        if not (isinstance(value, str) and value.startswith("file://")):
-            return value
-        if _CODE_FILE.fullmatch(value):
-            raise ValueError(f"{value} is code that makes the value")
-        file = self._file(value)
-        return files.data_of(file) if file.path.suffix.lower() in files.DATA_SUFFIXES else file.text().strip()
-
-    def _rendered(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return [self._rendered(self._loaded(item)) for item in value]
-        if not isinstance(value, str):
-            return value
-        if lacking := template.variables(value) - self.values.keys():
-            raise ValueError(f"its value names the variable '{min(lacking)}', which the test lacks")
-        if _NUNJUCKS.search(template.render(value, dict.fromkeys(self.values, ""))):
-            raise ValueError("its value uses template filters or tags")
-        return template.render(value, self._texts())
-
-    def _unsupported(self, kind: str, why: str) -> Check:
-        why = " ".join(why.split())
-        self.imported.unsupported.append({"case": self.id, "type": kind, "why": why})
-        return {"unsupported": f"{kind}: {why}"}
-
-    def _checks(self, raw: Any, share: float) -> Iterator[Check]:
-        raw = files.followed(raw, self.config, self.root) if "$ref" in _mapping(raw) else raw
-        kind = str(_mapping(raw).get("type") or "unknown")
-        try:
-            if kind == "unknown":
-                raise ValueError(f"it is not an assertion with a 'type': {json.dumps(raw)[:120]}")
-            if strays := _strays(raw, {*_ASSERTION_KEYS, *_TRANSFORMS}):
-                raise ValueError(strays[0])
-            raw = raw | {key: as_number(raw.get(key)) for key in ("weight", "threshold")}
-            if not all(isinstance(raw.get(key), int | float | None) for key in ("weight", "threshold")):
-                raise ValueError("its weight and threshold must be numbers")
-            weight = share * (1 if raw.get("weight") is None else raw["weight"])
-            if kind == "assert-set" and raw.get("threshold") is None and (members := _listed(raw.get("assert"))):
-                weights = (as_number(_mapping(member).get("weight")) for member in members)
-                total = sum(each if isinstance(each, int | float) else 1 for each in weights) or 1
-                for member in members:
-                    yield from self._checks(member, weight / total)
-            else:
-                yield self._check(kind, raw, weight)
-        except InputError as error:
-            yield self._unsupported(kind, error.problems[0].message)
-        except ValueError as fault:
-            yield self._unsupported(kind, str(fault))
-
-    def _check(self, kind: str, raw: dict[str, Any], weight: float) -> Check:
-        value, language = raw.get("value"), kind.removeprefix("not-")
-        if key := next(filter(raw.get, _TRANSFORMS), None):
-            raise ValueError(f"it reads the output through a '{key}'")
-        if self.options.get("transform") or self.options.get("postprocess"):
-            raise ValueError("it reads the output through a 'transform'")
-        if self.transformed and language not in ("latency", "cost"):
-            raise ValueError("it reads the output through a provider's 'transform'")
-        if scripted := language in ("javascript", "python"):
-            value = self._code(language, value)
-        else:
-            value = self._rendered(self._loaded(value))
-        check = as_check(Assertion(kind, value, raw.get("threshold")))
-        if scripted and (context := self._context(raw)):
-            check["context" if language == "javascript" else "args"] = context
-        check |= {} if weight == 1 else {"weight": round(weight, 9)} if weight else {"weight": 0, "required": False}
-        if language != "python":  # which would run the user's module
-            parse_check(check, self.imported.out, self.imported.out.place())
-        return check
-
-    def _context(self, raw: dict[str, Any]) -> dict[str, Any]:
-        typed = {name: value for name, value in self.values.items() if isinstance(value, int | float | None)}
-        reads_vars = re.search(r"vars|^file://", str(raw.get("value")))
-        return ({"config": raw["config"]} if raw.get("config") else {}) | (
-            {"vars": typed} if typed and reads_vars else {}
-        )
-
-    def _code(self, language: str, value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        folders = self.imported.out.import_folders()
-        if named := _CODE_FILE.fullmatch(value):
-            file = self._file(named[1])
-            path = Path(os.path.relpath(file.path, self.imported.out.path.parent)).as_posix()
-            if named[2].endswith("ts") or named[2] == "rb":
-                raise ValueError("only plain JavaScript and Python run here")
-            code.check_context(file.text())
-            if language == "python":
-                code.check_file(file, named[3] or "get_assert", folders)
-            return (
-                f"{path}:{named[3] or 'get_assert'}"
-                if language == "python"
-                else f"file://{path}" + f":{named[3]}" * bool(named[3])
-            )
-        text: str = self._rendered(self._loaded(value)).rstrip()
-        code.check_context(text)
-        if language == "javascript":
-            return text
-        name = f"check_{digest(text)[:8]}"
-        body = textwrap.dedent(text) if "\n" in text else f"return {text.removeprefix('return ')}"
-        function = f"def {name}(output, context):\n{textwrap.indent(body, '    ')}\n"
-        code.check_inline(function, folders)
-        self.imported.functions[name] = function
-        return f"{self.imported.code_file.logical.name}:{name}"
-
-
-def _tags(metadata: dict[str, Any]) -> list[str]:
-    pairs = (
-        (key, item) for key, value in metadata.items() for item in _listed(value) if not isinstance(item, dict | list)
-    )
-    return [" ".join(f"{key}={as_text(item)}".split())[:100] for key, item in pairs]
