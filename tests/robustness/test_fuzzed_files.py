@@ -25,7 +25,12 @@ from tests.support.probes import probe_set
 
 WITHOUT_CODE = CHECKS.keys() - {"python", "javascript"}
 CASE_KEYS = {*Case.model_fields, *WITHOUT_CODE, *(key for name in WITHOUT_CODE for key in options_of(name))}
-SCHEMA = {"type": "object", "properties": {"a": {"type": "string", "pattern": "a"}}, "required": ["a"]}
+SCHEMA = {
+    "$schema": "http://json-schema.org/draft-07/schema#",
+    "type": "object",
+    "properties": {"a": {"type": "string", "pattern": "a"}},
+    "required": ["a"],
+}
 TURNS = [
     {"role": "assistant", "tool_calls": [{"name": "f", "arguments": {"a": 1}}]},
     {"role": "tool", "content": "done", "context": ["passage"]},

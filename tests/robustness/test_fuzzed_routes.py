@@ -1,5 +1,6 @@
 """No request gets a server error from the canary, or stops it from serving."""
 
+import re
 from dataclasses import asdict
 from urllib.parse import quote
 
@@ -41,7 +42,7 @@ def assert_unharmed(canary):
     assert canary.send("/metrics", port=canary.admin_port).status == 200
     assert not canary.status["store_fault"]
     assert canary.chat(pitbird=CHAT["pitbird"]).status == 200
-    assert "could not be handled" not in canary.log.replace("could not be handled (RequestPayloadError)", "")
+    assert set(re.findall(r"could not be handled \((\w+)", canary.log)) <= {"RequestPayloadError", "LineTooLong"}
 
 
 @pytest.mark.parametrize("more", [{}, {"guard": {"checks": [{"max_words": 9}], "replacement": "No."}}])

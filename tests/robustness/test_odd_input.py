@@ -31,6 +31,15 @@ def test_an_impossible_dependency_is_refused(project, server, pattern, said):
     assert said in project.refused()
 
 
+@pytest.mark.parametrize(
+    ("schema", "said"), [({"pattern": "a{99999999999}"}, "over a limit"), ({"$schema": [7]}, "'$schema' must be a URL")]
+)
+def test_a_schema_that_its_library_cannot_read_is_refused(project, schema, said):
+    project.gate(cases(1, {"json_schema": schema}))
+    project.recorded(["{}"])
+    assert said in project.refused()
+
+
 def test_a_bbq_question_with_an_impossible_id_is_refused(project):
     project.write("q.jsonl", saved([BBQ, BBQ | {"category": "Age\nOld"}], "jsonl"))
     project.write("configs/gate.yaml", {"app": "app.yaml", "bias": [{"kind": "bbq", "probes": "../q.jsonl"}]})

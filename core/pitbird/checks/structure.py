@@ -84,11 +84,15 @@ def _validator(text: str, formats: bool = False) -> Any:
     import referencing
 
     schema = json.loads(text)
+    if not isinstance(schema.get("$schema", ""), str):
+        raise ValueError("not a valid JSON Schema: '$schema' must be a URL")
     base = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
     try:
         base.check_schema(schema)
     except jsonschema.SchemaError as error:
         raise ValueError(f"not a valid JSON Schema at {error.json_path}: {excerpt(error.message)}") from None
+    except (OverflowError, RecursionError) as error:
+        raise ValueError(f"a 'pattern' or the nesting of the schema is over a limit: {error}") from None
     checker = jsonschema.FormatChecker() if formats else None
     return _dialect(base)(schema, registry=referencing.Registry(), format_checker=checker)  # which fetches no URL
 
