@@ -70,7 +70,7 @@ COMMANDS = [
     (0, "bias expand probes.yaml --out prompts.csv"),
     (0, "bias expand probes.yaml"),
     (0, "drift accept --samples 3"),
-    (0, "drift check"),
+    (3, "drift check"),  # the reference holds one id with the key masked, so it lacks that case
     (0, "drift issue .pitbird/drift/run.json"),
     (0, "canary status"),
     (0, "canary status --json"),
