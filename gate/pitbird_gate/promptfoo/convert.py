@@ -1,6 +1,5 @@
 """A promptfoo config as a golden set. What cannot be mapped is listed, and becomes a check that scores as an error."""
 
-
 from pitbird.domain.wording import count, some
 from pitbird.errors import bad_input
 from pitbird.loading.source import Source
