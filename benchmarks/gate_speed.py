@@ -6,12 +6,14 @@ Usage: python -m benchmarks.gate_speed [TOOL]...
 import json
 import sys
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 
 import yaml
 
 from benchmarks.rig import PEERS, PITBIRD, Cost, cost_of, mock_model, prepare
+from tests.support.browser import open_page
 
 ROUNDS = 3
 
@@ -76,16 +78,31 @@ def medians(tools, url, count, rounds=ROUNDS):
     return [Cost(*map(median, zip(*own, strict=True))) for own in zip(*costs, strict=True)]
 
 
+def page_seconds(url, count):
+    """For Chromium to open the HTML report, and then to find the last case in it."""
+    with tempfile.TemporaryDirectory() as name, open_page() as page:
+        cost_of(pitbird(Path(name), url, count)[0], Path(name))
+        started = time.perf_counter()
+        page.goto(Path(name, "out/report.html").as_uri())
+        page.get_by_text("case-0", exact=True).wait_for()
+        opened = time.perf_counter()
+        page.fill("#search", f"case-{count - 1}")
+        page.get_by_text(f"case-{count - 1}", exact=True).wait_for()
+        return opened - started, time.perf_counter() - opened
+
+
 def main(tools):
     with tempfile.TemporaryDirectory() as name, mock_model(Path(name)) as origin:
         once(pitbird, f"{origin}/0/v1", 10)  # compiles its modules, as installing a peer did
         instant, slow = medians(tools, f"{origin}/0/v1", 1500), medians(tools, f"{origin}/200/v1", 1500)
         [large] = medians([pitbird], f"{origin}/0/v1", 15_000)
+        opening, finding = page_seconds(f"{origin}/0/v1", 15_000)
     print("| 1,500 cases | CPU s | Times Pitbird's | Peak MB | Wall s at 200 ms a call |\n|---|--:|--:|--:|--:|")
     for tool, cost, waited in zip(tools, instant, slow, strict=True):
         times = cost.cpu / instant[0].cpu
         print(f"| {tool.__name__} | {cost.cpu:.2f} | {times:.1f} | {cost.megabytes:.0f} | {waited.wall:.2f} |")
     print(f"15,000 cases: {large.cpu:.1f} s of CPU, {large.cpu / instant[0].cpu:.1f} times, {large.megabytes:.0f} MB.")
+    print(f"Their HTML report opens in {opening:.1f} s, and finds a case in {finding:.1f} s.")
 
 
 if __name__ == "__main__":
