@@ -91,6 +91,12 @@ def test_a_safety_block_is_a_refusal_and_not_an_outage(project, gemini, answer):
     assert (run.code, run.trial()["passed"], run.trial("c1")["passed"]) == (1, True, False)
 
 
+@pytest.mark.parametrize("finish", ["MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL"])
+def test_a_bad_tool_call_is_a_bad_answer_and_not_an_outage(project, gemini, finish):
+    gemini(generated(finish=finish), cases(1))
+    assert project.once().code == 1
+
+
 def test_a_budget_spent_on_thinking_is_a_cut_empty_reply(project, gemini):
     gemini(generated(finish="MAX_TOKENS"), cases(1, {"not_contains": "x"}))
     assert "an empty reply, cut off by max_tokens" in project.once().out

@@ -70,7 +70,6 @@ class Operator:
         if name == "start":
             self.sent += 1
             body = {"release": self.release | {"settings": self.release["settings"] | {"model": f"v{self.sent}"}}}
-            self.candidate, self.previous = f"v{self.sent}", self.serving
         self.pending = name
         got = self.canary.admin(f"/api/{name}", body)
         assert got.status == 200, got.body
@@ -80,6 +79,8 @@ class Operator:
         outcomes = {"pause": "paused", "promote": "promoted", "rollback": "rolled_back"}
         assert status["state"] == outcomes.get(self.pending, "running")
         assert (status["rollout"] != self.rollout) == (self.pending == "start")
+        if self.pending == "start":  # only now, since a start may be killed before it takes effect
+            self.candidate, self.previous = f"v{self.sent}", self.serving
         self.rollout, self.state, self.pending = status["rollout"], status["state"], None
         self.serving = self.candidate if self.state == "promoted" else self.previous
         self.acknowledged[self.rollout] = self.state
@@ -89,6 +90,7 @@ class Operator:
         if (status["rollout"], status["state"]) != (self.rollout, self.state):
             assert self.pending, "an acknowledged command was lost"
             self.note(status)
+        self.pending = None
         for rollout, state in list(self.acknowledged.items())[-10:]:
             assert self.canary.admin(f"/api/status?rollout={rollout}").json["state"] == state
         for got in self.canary.load(8):
