@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 from pitbird.providers import connections
 from pitbird.providers.connections import Broken, Pool, TooLarge, Unreachable
+from tests.support import needs
 
 OK = b"HTTP/1.1 200 OK\r\n"
 HELLO = OK + b"Content-Length: 5\r\n\r\nhello"
@@ -110,9 +111,13 @@ def test_a_header_cannot_carry_a_second_one():
 def certified(tmp_path, monkeypatch):
     """A server's TLS settings, with a certificate for localhost and model.test that the client trusts."""
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
+    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
     names = "subjectAltName=DNS:localhost,DNS:model.test"
-    subprocess.run([*make.split(), names, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    subprocess.run(
+        [needs.program("openssl"), *make.split(), names, "-keyout", key, "-out", certificate],
+        check=True,
+        capture_output=True,
+    )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, key)
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
