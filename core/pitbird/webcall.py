@@ -5,9 +5,9 @@ import json
 import urllib.error
 import urllib.request
 from typing import Any
-from urllib.parse import urlsplit
 
 from pitbird import __version__
+from pitbird.hosts import is_local
 from pitbird.secrets import excerpt
 
 
@@ -24,8 +24,7 @@ def request(
     """The status, the headers in lower case, and the text. With no answer, the status is 0 and the text says why."""
     headers = headers | {"Content-Type": "application/json", "User-Agent": f"pitbird/{__version__}"}
     try:
-        local = urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
-        opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler({} if local else None))
+        opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler({} if is_local(url) else None))
         data = None if body is None else json.dumps(body).encode()
         try:
             response = opener.open(urllib.request.Request(url, data, headers, method=method), timeout=timeout)

@@ -15,7 +15,7 @@ from pitbird_gate.cli.options import MAX_CONCURRENCY, MAX_SAMPLES
 from pitbird_gate.documents import dump
 from pitbird_gate.pipeline import planned, run_gate
 from pitbird_gate.record import Invocation, Record, read_record
-from pitbird_gate.reporting import clear_reports, save, writable_folder
+from pitbird_gate.reporting import RECORD, clear_reports, save, writable_folder
 
 Named = str | PathLike[str]
 
@@ -42,7 +42,7 @@ def run(
     with planned(Invocation(fspath(config), arms[0], arms[1], samples, picked, limit)) as plan:
         folder = None if out is None else writable_folder(Path(out))
         record = _apart(run_gate(plan, concurrency, cache, lambda task, finished, total: None))
-    document = save(record, folder / "run.json")[1] if folder else dump(record)[1]
+    document = save(record, folder / RECORD)[1] if folder else dump(record)[1]
     return orjson.loads(document), record.exit_code
 
 

@@ -12,7 +12,7 @@ import orjson
 
 from pitbird import jsonpaths
 from pitbird.console import note
-from pitbird.domain.chat import Message, is_message, text_of
+from pitbird.domain.chat import Message, Request, is_message
 from pitbird.errors import Place, bad_input
 from pitbird.loading.text import decoded, read_text
 
@@ -30,7 +30,7 @@ class Logged:
     @property
     def text(self) -> str:
         """The last thing that the user said."""
-        return next((text_of(m).strip() for m in reversed(self.messages) if m["role"] == "user"), "")
+        return Request(messages=self.messages).input.strip()
 
     @property
     def at(self) -> float | None:

@@ -29,8 +29,10 @@ def clear_reports(folder: Path, keep: Sequence[str | Path | None]) -> None:
 
 def folder_of(out: Path | None, config: str, kind: str = "report") -> Path:
     """Known before the config is checked, so that a run that fails on it leaves no earlier verdict either."""
+    if out:
+        return out
     name = gate_name(config) or ""
-    return out or STATE / kind / (name if re.fullmatch(r"\w[\w .-]{0,99}", name) else "")
+    return STATE / kind / (name if re.fullmatch(r"\w[\w .-]{0,99}", name) else "")
 
 
 def prepare_folder(folder: Path, keep: Sequence[str | Path | None] = ()) -> Path:

@@ -60,7 +60,7 @@ def read_shards(paths: Sequence[Path]) -> list[Record]:
 
 
 def check_match(plan: Plan, shards: list[Record]) -> None:
-    ran = Counter(case.id for shard in shards for case in shard.cases)
-    same_plan = all(shard.shard and shard.shard.plan == plan_digest(plan) for shard in shards)
+    ran, ours = Counter(case.id for shard in shards for case in shard.cases), plan_digest(plan)
+    same_plan = all(shard.shard and shard.shard.plan == ours for shard in shards)
     if not same_plan or ran != Counter(golden.case.id for golden in plan.cases):
         raise ShardError("The shards do not match the configs and cases here. Merge at the commit that they ran on")

@@ -2,9 +2,10 @@
 
 import json
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from pitbird.errors import PitbirdError, bad_input
+from pitbird.hosts import is_local
 from pitbird.webcall import request
 from pitbird_canary.access import TOKEN_VARIABLE, known_token
 
@@ -20,7 +21,7 @@ def call(url: str, route: str, body: Any = None, **query: Any) -> dict[str, Any]
     if not url.startswith(("http://", "https://")):
         raise bad_input(None, "the admin URL is not valid", "Write it as http://HOST:PORT.")
     # The generated token belongs to this machine's server, and goes to no other.
-    token = known_token(from_file=urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1"))
+    token = known_token(from_file=is_local(url))
     asked = urlencode({name: value for name, value in query.items() if value is not None})
     method, target = "GET" if body is None else "POST", f"{url.rstrip('/')}/api/{route}?{asked}".rstrip("?")
     status, _, content = request(method, target, {"Authorization": f"Bearer {token or ''}"}, body, TIMEOUT)

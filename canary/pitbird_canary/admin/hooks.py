@@ -58,8 +58,10 @@ class Hooks:
 
     async def admits(self, request: web.Request) -> bool:
         """Flagger sends no header, so its token comes in the body."""
-        if bearer_in(request, self._tokens) or not request.path.startswith("/hooks/flagger/"):
-            return bearer_in(request, self._tokens)
+        if bearer_in(request, self._tokens):
+            return True
+        if not request.path.startswith("/hooks/flagger/"):
+            return False
         if (request.content_length or MAX_HOOK_BYTES + 1) > MAX_HOOK_BYTES:
             return False
         try:

@@ -35,7 +35,7 @@ class Answer:
 
 
 def failure(status: int, message: str) -> Answer:
-    return Answer(status, wire.error_body(message, "invalid_request_error" if status < 500 else "upstream_error"))
+    return Answer(status, wire.error_body(status, message))
 
 
 def applied(config: AppConfig, needs: frozenset[str], body: dict[str, Any]) -> tuple[Request, dict[str, Any]]:

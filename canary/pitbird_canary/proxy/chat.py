@@ -19,7 +19,7 @@ from pitbird_canary.rollout.observation import Kind, Observation, Ticket
 from pitbird_canary.rollout.split import on_canary, unit_of
 from pitbird_canary.sampler import Exchange, Sampler
 
-_CUT_SHORT = b"\n\ndata: %s\n\n" % wire.error_body("the upstream's stream ended early", "upstream_error")
+_CUT_SHORT = b"\n\ndata: %s\n\n" % wire.error_body(502, "the upstream's stream ended early")
 
 
 class Chat:

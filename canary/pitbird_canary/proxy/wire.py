@@ -25,13 +25,13 @@ def masked(data: bytes) -> bytes:
     return redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def error_body(message: str, kind: str) -> bytes:
+def error_body(status: int, message: str) -> bytes:
+    kind = "invalid_request_error" if status < 500 else "upstream_error"
     return dumps({"error": {"message": redact(message), "type": kind, "param": None, "code": None}})
 
 
 def error(status: int, message: str) -> web.Response:
-    kind = "invalid_request_error" if status < 500 else "upstream_error"
-    return web.Response(status=status, body=error_body(message, kind), content_type="application/json")
+    return web.Response(status=status, body=error_body(status, message), content_type="application/json")
 
 
 def read_chat(data: bytes) -> dict[str, Any]:

@@ -43,6 +43,7 @@ MOST_SAMPLES = 100_000
 LEASE_SECONDS = 6.0
 _IN_A_BATCH, _BATCHES_READ, _BATCHES_PRUNED = 200, 100, 2000
 _WRITTEN_BY = "WHERE EXISTS (SELECT 1 FROM pitbird_state WHERE app = ? AND writer = ?)"
+_STATE = TypeAdapter(State)
 Statement = tuple[str, tuple[Any, ...]]
 
 
@@ -92,7 +93,7 @@ class Store(ABC):
     def load(self) -> State | None:
         rows = self._run(("SELECT document FROM pitbird_state WHERE app = ?", (self.app,)))
         try:
-            return TypeAdapter(State).validate_json(rows[0][0]) if rows else None
+            return _STATE.validate_json(rows[0][0]) if rows else None
         except ValidationError:
             raise StoreError(f"The state in the store {self.name} is damaged. Restore it from a backup.") from None
 

@@ -20,6 +20,7 @@ from urllib.parse import SplitResult, quote, unquote, urlsplit
 import httptools
 
 from pitbird import __version__
+from pitbird.hosts import is_local
 
 CONNECT_SECONDS = 10
 MAX_REPLY_BYTES = 32 * 2**20
@@ -51,7 +52,7 @@ def _tls() -> Any:
 
 def proxy_for(url: str) -> str | None:
     parts = urlsplit(url)
-    if parts.hostname in ("localhost", "127.0.0.1", "::1") or not any(n.lower().endswith("_proxy") for n in os.environ):
+    if is_local(url) or not any(n.lower().endswith("_proxy") for n in os.environ):
         return None
     from urllib.request import getproxies, proxy_bypass
 

@@ -25,20 +25,18 @@ def base() -> None:
 @options.out
 def skip(config: str, baseline: str, out: Path | None) -> None:
     """Write a passing record if nothing that the gate looks at has changed. Exits 1 if something has."""
-    from tempfile import TemporaryDirectory
 
     from pitbird.console import say
     from pitbird_gate.assemble import skipped_record
     from pitbird_gate.cli.output import deliver
-    from pitbird_gate.plan import make_plan
+    from pitbird_gate.pipeline import planned
     from pitbird_gate.record import Invocation
     from pitbird_gate.reporting import folder_of, prepare_folder
     from pitbird_gate.unchanged import what_changed
 
     if not baseline.startswith("git:"):
         raise click.BadParameter("write git:REF, such as git:origin/main.", param_hint="--baseline")
-    with TemporaryDirectory(prefix="pitbird-") as scratch:
-        plan = make_plan(Invocation(config, baseline=baseline), Path(scratch))
+    with planned(Invocation(config, baseline=baseline), connected=False) as plan:
         if change := what_changed(plan):
             say(f"{change}, so the gate must run.")
             raise click.exceptions.Exit(1)

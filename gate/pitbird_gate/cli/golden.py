@@ -115,14 +115,14 @@ def stats(runs: tuple[Path, ...], config: str, as_json: bool) -> None:
     """List missing categories, near-duplicates, and from past runs, flaky cases and those that never discriminate."""
     from dataclasses import asdict
 
-    from pitbird.files import STATE
     from pitbird_gate.cli.output import tell
     from pitbird_gate.golden.load import golden_set_of
     from pitbird_gate.golden.stats import describe, stats_of
     from pitbird_gate.record import read_record
+    from pitbird_gate.reporting import RECORD, folder_of
 
-    gate, cases, drafts = golden_set_of(config)
-    latest = STATE / "report" / (gate.config.name or "") / "run.json"
+    _, cases, drafts = golden_set_of(config)
+    latest = folder_of(None, config) / RECORD
     found = stats_of(cases, drafts, [read_record(run) for run in runs or [latest] * latest.is_file()])
     tell(asdict(found), describe(found), as_json)
 
